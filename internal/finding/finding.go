@@ -1,0 +1,123 @@
+// Package finding holds the plain data that every part of schemagate reports in:
+// rules, findings and the places and versions that they point at.
+package finding
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// Direction says which side of a change does the reading.
+type Direction string
+
+// The two directions. A finding about the candidate alone has none.
+const (
+	Backward Direction = "backward" // the new schema reads old data
+	Forward  Direction = "forward"  // the old schema reads new data
+)
+
+// Place is a position in a file. Lines and columns count from 1, columns in
+// characters; zero means unknown.
+type Place struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+	// EndColumn is one past the last character concerned, on the same line.
+	EndColumn  int    `json:"end_column,omitempty"`
+	SourceLine string `json:"-"`
+}
+
+// String gives file:line:column, without the parts that are unknown.
+func (p Place) String() string {
+	switch {
+	case p.Line == 0:
+		return p.File
+	case p.Column == 0:
+		return fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Novelty marks a finding that exists only because the writer sends something
+// that the reader has never heard of, which a tolerant consumer ignores.
+type Novelty int
+
+// What the reader has not heard of.
+const (
+	UnknownField Novelty = iota + 1
+	UnknownEnumValue
+)
+
+// Finding is one fact at one place.
+type Finding struct {
+	Rule         string    `json:"rule"`
+	Kind         Kind      `json:"kind"`
+	Severity     Severity  `json:"severity"`
+	RegistryCode string    `json:"registry_code,omitempty"`
+	Direction    Direction `json:"direction,omitempty"`
+	Place
+	// Path names the element by field names, as in OrderCreated.currency.
+	Path string `json:"path,omitempty"`
+	// Old and New say briefly what changed at Path. They are part of the fingerprint.
+	Old string `json:"old,omitempty"`
+	New string `json:"new,omitempty"`
+	// Against lists the versions that the finding holds for, oldest first.
+	Against []Version `json:"against,omitempty"`
+	Message string    `json:"message"`
+	// Breaks says who is hurt: the level and versions, or the consumer.
+	Breaks string `json:"breaks,omitempty"`
+	Fix    string `json:"fix,omitempty"`
+	// DataSafe marks a change that the registry refuses although no message is harmed.
+	DataSafe    bool      `json:"data_safe,omitempty"`
+	Consumer    *Consumer `json:"consumer,omitempty"`
+	Fingerprint string    `json:"fingerprint"`
+	Witness     *Witness  `json:"witness,omitempty"`
+	Waiver      *Waiver   `json:"waiver,omitempty"`
+
+	// Prove searches for a witness, and returns nil if it confirms none. The
+	// search is put off because most findings are merged or dropped first.
+	Prove   func() *Witness `json:"-"`
+	Novelty Novelty         `json:"-"`
+	// Lasting is copied from the rule.
+	Lasting bool `json:"-"`
+}
+
+// FingerprintFor identifies the finding within a subject. Lines, versions and
+// sources are left out, so that one waiver holds wherever the check runs.
+func (f Finding) FingerprintFor(subject string) string {
+	parts := []string{subject, f.Rule, f.Path, string(f.Direction), f.Old, f.New}
+	if f.Consumer != nil {
+		parts = append(parts, f.Consumer.Name)
+	}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:6])
+}
+
+// Witness is a message that the writer may send and the reader fails on or
+// misreads. It exists only once it was really encoded and read, or validated on both sides.
+type Witness struct {
+	Value json.RawMessage `json:"value"`
+	// Bytes is the plain Avro or Protobuf encoding, without the registry's prefix.
+	// It is nil for JSON Schema, and empty but present for an empty encoding.
+	Bytes []byte `json:"bytes,omitzero"`
+	// Type is the full name of the Protobuf message.
+	Type    string `json:"type,omitempty"`
+	Outcome string `json:"outcome"`
+}
+
+// Consumer names the declared reader that a finding is about.
+type Consumer struct {
+	Name  string `json:"name"`
+	Owner string `json:"owner,omitempty"`
+}
+
+// Waiver is the config entry that accepts a finding. A waived finding keeps its
+// severity and does not fail the gate.
+type Waiver struct {
+	Reason  string `json:"reason"`
+	Owner   string `json:"owner"`
+	Expires string `json:"expires"`
+}

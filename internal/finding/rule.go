@@ -1,0 +1,70 @@
+package finding
+
+import "fmt"
+
+// Kind says on whose authority a finding stands.
+type Kind string
+
+// The kinds of finding.
+const (
+	Invalid       Kind = "invalid"
+	Compatibility Kind = "compatibility" // the registry refuses the change
+	Hazard        Kind = "hazard"        // the registry accepts it, and it is harmful anyway
+	Policy        Kind = "policy"
+)
+
+// Severity says how much a finding counts.
+type Severity string
+
+// The severities. Findings that are still Off after the config is applied are dropped.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+	Off     Severity = "off"
+)
+
+// Rank orders severities from Off (0) to Error (3).
+func (s Severity) Rank() int {
+	switch s {
+	case Error:
+		return 3
+	case Warning:
+		return 2
+	case Note:
+		return 1
+	}
+	return 0
+}
+
+// AtMost returns the milder of the two severities.
+func (s Severity) AtMost(limit Severity) Severity {
+	if s.Rank() > limit.Rank() {
+		return limit
+	}
+	return s
+}
+
+// Rule is one thing that schemagate looks for. An ID never changes its meaning.
+type Rule struct {
+	ID       string
+	Kind     Kind
+	Severity Severity
+	// Summary is a short lower-case phrase for lists.
+	Summary string
+	// Why says in a sentence or two what goes wrong.
+	Why string
+	// Fix is the general advice; a finding may replace it with something more exact.
+	Fix string
+	// Lasting rules keep their severity against every earlier version, even
+	// under a level that looks only at the latest one.
+	Lasting bool
+}
+
+// At starts a finding of this rule.
+func (r Rule) At(place Place, path, format string, args ...any) Finding {
+	return Finding{
+		Rule: r.ID, Kind: r.Kind, Severity: r.Severity, Fix: r.Fix, Lasting: r.Lasting,
+		Place: place, Path: path, Message: fmt.Sprintf(format, args...),
+	}
+}

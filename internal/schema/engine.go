@@ -1,0 +1,73 @@
+package schema
+
+import (
+	"crypto/sha256"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// Engine is all that schemagate knows about one format. Engines do no I/O and
+// know no levels. They, and what they return, are safe for concurrent use.
+type Engine interface {
+	// Parse reads a text by its syntax alone. The error is a *SyntaxError.
+	Parse(text *Text, syntax Syntax) (Document, error)
+	// Link resolves a file with its references. It returns a schema, or else at
+	// least one finding of kind invalid.
+	Link(root *File, options LinkOptions) (Schema, []finding.Finding)
+	// Rules lists every rule that the engine reports.
+	Rules() []finding.Rule
+}
+
+// LinkOptions say how a file becomes a schema.
+type LinkOptions struct {
+	// Lenient reads as the registry reads a stored version, not a new one.
+	Lenient bool
+	// Record picks a type by its full or short name, in a file that has several.
+	Record string
+	// Normalize mirrors the registry's setting, which can change identity and verdict.
+	Normalize bool
+}
+
+// CompareOptions say how two versions meet.
+type CompareOptions struct {
+	Direction  finding.Direction
+	JSONPolicy JSONPolicy
+}
+
+// Digest identifies content.
+type Digest [sha256.Size]byte
+
+// Schema is one version of a contract, with its references resolved. The receiver
+// is always the newer version; other schemas passed in are of the same Type.
+// Findings are placed in the receiver's files and worded as the change from old to new.
+type Schema interface {
+	Type() Type
+	// Name is the full name of the record, as the record naming strategies use it, or "".
+	Name() string
+	// Identity is equal for two schemas if the registry takes them, with all that they
+	// reach, for the same content. A schema and its registered Publication are equal.
+	Identity() Digest
+	// Compare judges one direction. The registry refuses the pair exactly if a
+	// finding has kind compatibility; the other findings are hazards.
+	Compare(old Schema, options CompareOptions) []finding.Finding
+	// Review reports what concerns no direction: faults of this version alone, and
+	// risks in the step from the previous one, which is nil for a new contract.
+	Review(previous Schema) []finding.Finding
+	// Outline lists the schema's elements, those of its references too, parents first.
+	Outline() []Element
+	// Field follows field names from the top of a message, through unions, lists and maps.
+	Field(names []string) (Element, bool)
+	// Publish gives what a registry must be sent. Inline asks for no references.
+	Publish(inline bool) (Publication, error)
+	// Write encodes a sample, given as JSON, as a producer with this schema would.
+	Write(sample []byte) ([]byte, error)
+	// Read decodes what writer.Write returned, as a consumer with this schema would.
+	// The value is built of nil, bool, int64, uint64, float64, string, []byte, []any and map[string]any.
+	Read(writer Schema, message []byte) (any, error)
+}
+
+// Publication is a schema as it is registered.
+type Publication struct {
+	Text       string
+	References []Reference
+}

@@ -1,0 +1,101 @@
+package schema
+
+import (
+	"fmt"
+	"sort"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// Limits on any one input file, far above real use.
+const (
+	MaxFileSize = 16 << 20
+	MaxNesting  = 500
+)
+
+// Span is a range of byte offsets in a Text.
+type Span struct{ Start, End int }
+
+// SyntaxError is a fault in a text whose file name the parser does not know.
+type SyntaxError struct {
+	Span    Span
+	Message string
+}
+
+func (e *SyntaxError) Error() string { return e.Message }
+
+// SyntaxErrorf builds a SyntaxError.
+func SyntaxErrorf(span Span, format string, args ...any) *SyntaxError {
+	return &SyntaxError{Span: span, Message: fmt.Sprintf(format, args...)}
+}
+
+// Text is a file's content as UTF-8 with LF line ends and no byte order mark.
+type Text struct {
+	Content string
+
+	indexOnce  sync.Once
+	lineStarts []int
+}
+
+// Decode turns a file's bytes into a Text. The Text is never nil, so that the
+// *SyntaxError that may come with it can be located.
+func Decode(data []byte) (*Text, error) {
+	if len(data) > MaxFileSize {
+		return &Text{}, SyntaxErrorf(Span{}, "the file is larger than the limit of %d MiB", MaxFileSize>>20)
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return &Text{}, SyntaxErrorf(Span{}, "the file is not text: %v", err)
+	}
+	text := &Text{Content: strings.ReplaceAll(string(decoded), "\r\n", "\n")}
+	if _, valid, err := transform.String(encoding.UTF8Validator, text.Content); err != nil {
+		return text, SyntaxErrorf(Span{valid, valid + 1}, "byte 0x%02X is not UTF-8; save the file as UTF-8", text.Content[valid])
+	}
+	return text, nil
+}
+
+// Place locates a span in the text, which is stored in the named file.
+func (t *Text) Place(file string, span Span) finding.Place {
+	start := min(span.Start, len(t.Content))
+	line := sort.SearchInts(t.lines(), start+1)
+	lineStart, lineEnd := t.lineBounds(line)
+	column := utf8.RuneCountInString(t.Content[lineStart:start]) + 1
+	width := utf8.RuneCountInString(t.Content[start:min(max(span.End, start), lineEnd)])
+	return finding.Place{
+		File: file, Line: line, Column: column, EndColumn: column + max(width, 1),
+		SourceLine: t.Content[lineStart:lineEnd],
+	}
+}
+
+// Offset returns where a line starts, counting lines from 1.
+func (t *Text) Offset(line int) int {
+	start, _ := t.lineBounds(min(max(line, 1), len(t.lines())))
+	return start
+}
+
+func (t *Text) lineBounds(line int) (start, end int) {
+	starts := t.lines()
+	if line == len(starts) {
+		return starts[line-1], len(t.Content)
+	}
+	return starts[line-1], starts[line] - 1
+}
+
+func (t *Text) lines() []int {
+	t.indexOnce.Do(func() {
+		t.lineStarts = []int{0}
+		for offset := range len(t.Content) {
+			if t.Content[offset] == '\n' {
+				t.lineStarts = append(t.lineStarts, offset+1)
+			}
+		}
+	})
+	return t.lineStarts
+}
