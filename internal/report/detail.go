@@ -1,0 +1,127 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// Past these, a report for people points at the JSON report.
+const (
+	maxBreaksShown  = 3
+	maxWitnessBytes = 600
+)
+
+// detail is one labelled line under a finding. Its text is not yet escaped.
+type detail struct {
+	label, text string
+	// code marks text that is a value, not a sentence.
+	code bool
+}
+
+// details says the same things in the same order for every format that people read.
+func (e *entry) details() []detail {
+	details := e.whoIsHurt()
+	details = append(details, e.proof()...)
+	if e.DataSafe {
+		details = append(details, detail{label: "data", text: "safe; the registry's rules refuse this change, but no message is harmed"})
+	}
+	if e.Fix != "" {
+		details = append(details, detail{label: "fix", text: e.Fix})
+	}
+	if e.Waiver != nil {
+		details = append(details, detail{label: "waived", text: waiverWords(e.Waiver)})
+	}
+	return details
+}
+
+func waiverWords(w *finding.Waiver) string {
+	return fmt.Sprintf("%s (%s, until %s)", w.Reason, w.Owner, w.Expires)
+}
+
+func (e *entry) whoIsHurt() []detail {
+	var details []detail
+	breaks := e.distinct(func(o occurrence) string { return o.Breaks })
+	subjects := e.subjects()
+	switch {
+	case len(subjects) > 1:
+		details = append(details, detail{label: "subjects", text: strings.Join(subjects, ", ")})
+	case len(subjects) == 1 && !strings.Contains(e.File+" "+e.Message+" "+e.Breaks, subjects[0]):
+		details = append(details, detail{label: "subject", text: subjects[0]})
+	}
+	for i, text := range breaks {
+		if i == maxBreaksShown && len(breaks) > i+1 {
+			return append(details, detail{label: "breaks", text: fmt.Sprintf("%d more, which --format json lists", len(breaks)-i)})
+		}
+		details = append(details, detail{label: "breaks", text: text})
+	}
+	return details
+}
+
+// proof shows the first witness that any occurrence has.
+func (e *entry) proof() []detail {
+	for _, o := range e.occurrences {
+		if o.Witness == nil {
+			continue
+		}
+		value := string(o.Witness.Value)
+		var compact bytes.Buffer
+		if json.Compact(&compact, o.Witness.Value) == nil {
+			value = compact.String()
+		}
+		return []detail{
+			{label: "witness", text: clip(value, maxWitnessBytes), code: true},
+			{label: "outcome", text: o.Witness.Outcome},
+		}
+	}
+	return nil
+}
+
+const waiverAdvice = "To accept a finding on purpose, add its line to schemagate.yaml:"
+
+// waiverLines is the YAML that would waive the failing entries, or nothing.
+func waiverLines(result *check.Result, entries []*entry) []string {
+	var lines []string
+	seen := map[string]bool{"": true}
+	for _, e := range entries {
+		if !e.fails || e.Kind == finding.Invalid || result.FilesOnly {
+			continue
+		}
+		for _, o := range e.occurrences {
+			if !seen[o.Fingerprint] {
+				seen[o.Fingerprint] = true
+				lines = append(lines, waiverLine(o))
+			}
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return append([]string{"waivers:"}, lines...)
+}
+
+func waiverLine(o occurrence) string {
+	fingerprint := o.Fingerprint
+	// YAML would read some hexadecimal strings as numbers: 123456789012, 1234e5678901, 0b1011010010.
+	if strings.Trim(strings.TrimPrefix(fingerprint, "0b"), "0123456789e") == "" {
+		fingerprint = strconv.Quote(fingerprint)
+	}
+	return Plain(fmt.Sprintf("  - {fingerprint: %s, reason: WHY, owner: TEAM, expires: YYYY-MM-DD}  # %s",
+		fingerprint, joinFilled(" ", o.subject, o.Rule, clip(o.Path, 200))))
+}
+
+// joinFilled joins the parts that are not empty.
+func joinFilled(separator string, parts ...string) string {
+	var filled []string
+	for _, part := range parts {
+		if part != "" {
+			filled = append(filled, part)
+		}
+	}
+	return strings.Join(filled, separator)
+}

@@ -1,0 +1,97 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// entry is one fact as people see it: a change to a shared type is one entry,
+// however many subjects it is found under.
+type entry struct {
+	// Finding is the first occurrence.
+	finding.Finding
+	fails       bool
+	occurrences []occurrence
+}
+
+// occurrence is a finding under one subject. The subject is empty for a finding of the whole run.
+type occurrence struct {
+	*finding.Finding
+	subject string
+}
+
+// entryKey holds what must agree for findings to be shown as one.
+type entryKey struct {
+	file, rule, message, fix string
+	line, column             int
+	severity                 finding.Severity
+	direction                finding.Direction
+	dataSafe                 bool
+	waiver                   finding.Waiver
+}
+
+func keyOf(f finding.Finding) entryKey {
+	key := entryKey{
+		file: f.File, rule: f.Rule, message: f.Message, fix: f.Fix, line: f.Line, column: f.Column,
+		severity: f.Severity, direction: f.Direction, dataSafe: f.DataSafe,
+	}
+	if f.Waiver != nil {
+		key.waiver = *f.Waiver
+	}
+	return key
+}
+
+// entriesOf lists the result's findings in order of place.
+func entriesOf(result *check.Result) []*entry {
+	var entries []*entry
+	known := map[entryKey]*entry{}
+	add := func(subject check.Subject) {
+		for i, f := range subject.Findings {
+			if f.File == "" {
+				f.Place = finding.Place{File: subject.File}
+			}
+			key := keyOf(f)
+			if known[key] == nil {
+				known[key] = &entry{Finding: f, fails: result.Fails(f)}
+				entries = append(entries, known[key])
+			}
+			known[key].occurrences = append(known[key].occurrences, occurrence{&subject.Findings[i], subject.Subject})
+		}
+	}
+	add(check.Subject{Findings: result.Findings})
+	for _, subject := range result.Subjects {
+		add(subject)
+	}
+	slices.SortStableFunc(entries, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	return entries
+}
+
+// label is the word that stands before the message.
+func (e *entry) label() string {
+	if e.Waiver != nil {
+		return "waived " + string(e.Severity)
+	}
+	return string(e.Severity)
+}
+
+// distinct collects one text of each occurrence, without blanks and repeats.
+func (e *entry) distinct(text func(occurrence) string) []string {
+	var texts []string
+	seen := map[string]bool{"": true}
+	for _, o := range e.occurrences {
+		if t := text(o); !seen[t] {
+			seen[t] = true
+			texts = append(texts, t)
+		}
+	}
+	return texts
+}
+
+func (e *entry) subjects() []string {
+	return e.distinct(func(o occurrence) string { return o.subject })
+}

@@ -1,0 +1,197 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+type verdict string
+
+const (
+	passed    verdict = "passed"
+	failed    verdict = "failed"
+	noVerdict verdict = "no verdict"
+)
+
+// summary counts entries, so its figures agree with what a reader sees listed.
+type summary struct {
+	result                          *check.Result
+	verdict                         verdict
+	errors, warnings, notes, waived int
+	changes                         map[check.Change]int
+}
+
+func summarize(result *check.Result, entries []*entry) summary {
+	s := summary{result: result, verdict: passed, changes: map[check.Change]int{}}
+	if len(result.Errors) > 0 || result.ExitCode != 0 {
+		s.verdict = noVerdict
+	}
+	for _, e := range entries {
+		if e.fails {
+			s.verdict = failed
+		}
+		switch {
+		case e.Waiver != nil:
+			s.waived++
+		case e.Severity == finding.Error:
+			s.errors++
+		case e.Severity == finding.Warning:
+			s.warnings++
+		default:
+			s.notes++
+		}
+	}
+	for _, subject := range result.Subjects {
+		s.changes[subject.Change]++
+	}
+	return s
+}
+
+// headline is the verdict, and says when a failed run may have more to find.
+func (s summary) headline() string {
+	if s.verdict == failed && len(s.result.Errors) > 0 {
+		return "failed, and not everything was checked"
+	}
+	return string(s.verdict)
+}
+
+// line is the closing line of a report.
+func (s summary) line() string { return s.headline() + ": " + s.facts() }
+
+// facts says what was found, in what, and against what.
+func (s summary) facts() string {
+	return joinFilled("; ", s.counts(), s.scope(), s.base(), s.registry())
+}
+
+func (s summary) counts() string {
+	counts := joinFilled(", ", plural(s.errors, "error"), plural(s.warnings, "warning"), plural(s.notes, "note"), count(s.waived, "waived"))
+	switch {
+	case counts == "" && s.verdict == passed:
+		return "no findings"
+	case s.warnings > 0 && s.result.FailOn == finding.Warning:
+		return counts + " (--fail-on warning)"
+	}
+	return counts
+}
+
+func (s summary) scope() string {
+	subjects := plural(len(s.result.Subjects), "subject")
+	if subjects == "" || s.result.FilesOnly {
+		return ""
+	}
+	var changes string
+	for _, change := range []check.Change{check.Changed, check.New, check.Removed} {
+		changes = joinFilled(", ", changes, count(s.changes[change], string(change)))
+	}
+	if changes == "" {
+		changes = "none changed"
+	}
+	return subjects + ", " + changes
+}
+
+func (s summary) base() string {
+	base := s.result.Base
+	switch {
+	case s.result.FilesOnly:
+		return s.filesCompared()
+	case base == nil:
+		return ""
+	case base.Commit == "":
+		return "no base, as there are no commits yet"
+	}
+	words := "base " + finding.ShortCommit(base.Commit)
+	if base.Ref != "" && base.Ref != base.Commit {
+		words = "base " + base.Ref + " at " + finding.ShortCommit(base.Commit)
+	}
+	if base.ChosenBy != "" {
+		words += " (chosen by " + base.ChosenBy + ")"
+	}
+	return words
+}
+
+func (s summary) filesCompared() string {
+	if len(s.result.Subjects) != 1 {
+		return ""
+	}
+	subject := s.result.Subjects[0]
+	if len(subject.Compared) == 0 {
+		return "not compared with an earlier version"
+	}
+	return fmt.Sprintf("compared with %s at %s", plural(len(subject.Compared), "earlier version"), subject.Level)
+}
+
+func (s summary) registry() string {
+	registry := s.result.Registry
+	unanswered := slices.ContainsFunc(s.result.Errors, func(f check.Failure) bool {
+		return f.Class == check.NetworkFailure || f.Class == check.AuthFailure
+	})
+	switch {
+	case registry == nil:
+		return "no registry consulted"
+	case registry.Snapshot != "":
+		return "registry snapshot " + registry.Snapshot + " consulted"
+	case unanswered:
+		return "registry " + registry.URL + " could not be consulted in full"
+	}
+	return "registry " + registry.URL + " consulted"
+}
+
+// count is empty for zero, so that joinFilled leaves it out.
+func count(n int, word string) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d %s", n, word)
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return count(n, noun)
+	}
+	return count(n, noun+"s")
+}
+
+// failureWords says what went wrong, without the hint.
+func failureWords(f check.Failure) string {
+	return joinFilled(": ", f.Subject, f.Message)
+}
+
+// rollout is one deployment order, with the changed subjects that it holds for.
+type rollout struct {
+	words    string
+	subjects []string
+}
+
+// rolloutsOf lists the orders in use, the most demanding first.
+func rolloutsOf(result *check.Result) []rollout {
+	var rollouts []rollout
+	for _, order := range []check.Rollout{check.NoSafeOrder, check.ProducersFirst, check.ConsumersFirst, check.AnyOrder} {
+		r := rollout{words: rolloutWords(order)}
+		for _, subject := range result.Subjects {
+			if subject.Rollout == order && subject.Change != check.Unchanged {
+				r.subjects = append(r.subjects, subject.Subject)
+			}
+		}
+		if r.subjects != nil {
+			rollouts = append(rollouts, r)
+		}
+	}
+	return rollouts
+}
+
+func rolloutWords(order check.Rollout) string {
+	switch order {
+	case check.AnyOrder:
+		return "deploy producers and consumers in any order"
+	case check.ConsumersFirst:
+		return "deploy consumers first, then producers"
+	case check.ProducersFirst:
+		return "deploy producers first, then consumers once they have read the old messages"
+	case check.NoSafeOrder:
+		return "no order of deployment is safe"
+	}
+	return ""
+}

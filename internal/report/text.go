@@ -1,0 +1,131 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// style is a terminal's code for a colour or weight.
+type style string
+
+const (
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "1;31"
+	green  style = "1;32"
+	yellow style = "1;33"
+	cyan   style = "1;36"
+)
+
+// maxLineBytes keeps a huge name or doc from flooding the terminal.
+const maxLineBytes = 8000
+
+type textPrinter struct {
+	out *bytes.Buffer
+	Options
+}
+
+func renderText(out *bytes.Buffer, result *check.Result, options Options) error {
+	p := textPrinter{out, options}
+	entries := entriesOf(result)
+	for _, e := range entries {
+		p.entry(e)
+	}
+	p.waivers(waiverLines(result, entries))
+	for _, failure := range result.Errors {
+		p.failure(failure)
+	}
+	p.rollouts(result)
+	p.closing(summarize(result, entries))
+	return nil
+}
+
+// paint makes text safe and colours it. Everything that is printed passes through it or Plain.
+func (p textPrinter) paint(s style, text string) string {
+	if !p.Color {
+		return Plain(text)
+	}
+	return "\x1b[" + string(s) + "m" + Plain(text) + "\x1b[0m"
+}
+
+func (p textPrinter) entry(e *entry) {
+	color := e.style()
+	fmt.Fprintf(p.out, "%s %s %s %s\n", p.paint(bold, p.place(e.Place)+":"), p.paint(color, e.label()+":"),
+		Plain(clip(e.Message, maxLineBytes)), p.paint(faint, "["+e.Rule+"]"))
+	if source, ok := excerptOf(e.Place); ok {
+		lines := source.lines()
+		fmt.Fprintf(p.out, "  %s\n", lines[0])
+		if source.marks != "" {
+			fmt.Fprintf(p.out, "  %s%s\n", strings.TrimSuffix(lines[1], source.marks), p.paint(color, source.marks))
+		}
+	}
+	for _, d := range e.details() {
+		p.detail(d.label, d.text)
+	}
+	p.out.WriteByte('\n')
+}
+
+func (e *entry) style() style {
+	switch {
+	case e.Waiver != nil || e.Severity == finding.Note:
+		return cyan
+	case e.Severity == finding.Error:
+		return red
+	}
+	return yellow
+}
+
+func (p textPrinter) place(place finding.Place) string {
+	if place.File == "" {
+		return "schemagate"
+	}
+	if p.Paths != nil {
+		place.File = p.Paths(place.File)
+	}
+	return place.String()
+}
+
+func (p textPrinter) detail(label, text string) {
+	fmt.Fprintf(p.out, "  %s %s\n", p.paint(bold, label+":"), Plain(clip(text, maxLineBytes)))
+}
+
+func (p textPrinter) waivers(lines []string) {
+	if lines != nil {
+		fmt.Fprintf(p.out, "%s\n%s\n\n", p.paint(faint, waiverAdvice), strings.Join(lines, "\n"))
+	}
+}
+
+// failure keeps the lines of a message apart, as it may list several faults of a config.
+func (p textPrinter) failure(f check.Failure) {
+	lines := strings.Split(strings.TrimSpace(failureWords(f)), "\n")
+	fmt.Fprintf(p.out, "%s %s\n", p.paint(red, string(f.Class)+" error:"), Plain(clip(lines[0], maxLineBytes)))
+	for _, line := range lines[1:] {
+		fmt.Fprintf(p.out, "  %s\n", Plain(clip(line, maxLineBytes)))
+	}
+	for line := range strings.Lines(f.Hint) {
+		p.detail("hint", strings.TrimSpace(line))
+	}
+	p.out.WriteByte('\n')
+}
+
+func (p textPrinter) rollouts(result *check.Result) {
+	for _, r := range rolloutsOf(result) {
+		heading := "rollout of " + strings.Join(r.subjects, ", ") + ":"
+		if result.FilesOnly {
+			heading = "rollout:"
+		}
+		fmt.Fprintf(p.out, "%s %s\n", Plain(heading), r.words)
+	}
+}
+
+func (p textPrinter) closing(s summary) {
+	color := red
+	if s.verdict == passed {
+		color = green
+	}
+	fmt.Fprintf(p.out, "%s %s\n", p.paint(color, s.headline()+":"), Plain(s.facts()))
+}
