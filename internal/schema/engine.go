@@ -71,3 +71,10 @@ type Publication struct {
 	Text       string
 	References []Reference
 }
+
+// Sequenced is a Schema whose format has hazards that no single pair of versions shows.
+type Sequenced interface {
+	// Across takes every earlier version, oldest first. Each finding holds the
+	// index of the version concerned in Against[0].Version.
+	Across(history []Schema) []finding.Finding
+}

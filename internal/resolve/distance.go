@@ -1,0 +1,56 @@
+package resolve
+
+import (
+	"cmp"
+	"path"
+	"strings"
+)
+
+// ancestors lists the folders that hold a file, innermost first and "." last.
+func ancestors(file string) []string {
+	var dirs []string
+	for dir := file; dir != "." && dir != "/"; {
+		dir = path.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// Within reports whether a path is the folder or lies below it.
+func Within(file, dir string) bool {
+	return dir == "." || strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/')
+}
+
+// CommonFolder returns the innermost folder that holds both files.
+func CommonFolder(a, b string) string {
+	dir := path.Dir(a)
+	for !Within(b, dir) {
+		dir = path.Dir(dir)
+	}
+	return dir
+}
+
+// CompareNearness is negative if a is nearer to the referrer than b: reached by
+// fewer steps up, or else by fewer steps down.
+func CompareNearness(referrer, a, b string) int {
+	sharedDepth := func(file string) int { return len(ancestors(path.Join(CommonFolder(referrer, file), "file"))) }
+	return cmp.Or(sharedDepth(b)-sharedDepth(a), strings.Count(a, "/")-strings.Count(b, "/"))
+}
+
+// nearest returns the files that no other is nearer than.
+func nearest(referrer string, files []string) []string {
+	var best []string
+	for _, file := range files {
+		order := -1
+		if len(best) > 0 {
+			order = CompareNearness(referrer, file, best[0])
+		}
+		switch {
+		case order < 0:
+			best = []string{file}
+		case order == 0:
+			best = append(best, file)
+		}
+	}
+	return best
+}

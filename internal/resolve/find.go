@@ -1,0 +1,200 @@
+package resolve
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// find returns the file that supplies a need, or several if they tie. Searched
+// is false where a path alone decided.
+func (r *Resolver) find(referrer string, format schema.Type, need schema.Need) (found []string, searched bool, err error) {
+	var named []string
+	if need.Path != "" {
+		if named, err = r.atPath(referrer, need); err != nil {
+			return nil, false, err
+		}
+	}
+	if len(named) > 0 && len(need.Symbols) == 0 {
+		return named, need.FromRoot, nil
+	}
+	if len(named) > 0 {
+		// The named file wins, unless it says that it is something else.
+		parsed, _, err := r.Library.read(r.Tree, named[0], SyntaxFor(named[0], format), true)
+		if err != nil || parsed.Document == nil || len(parsed.Document.Defines()) == 0 || slices.ContainsFunc(need.Symbols, parsed.Defines) {
+			return named, false, err
+		}
+	}
+	if found, err = r.search(referrer, format, need); err != nil || len(found) > 0 {
+		return found, true, err
+	}
+	return named, false, nil
+}
+
+// atPath tries the places where a need's path can start.
+func (r *Resolver) atPath(referrer string, need schema.Need) ([]string, error) {
+	starts := []string{path.Dir(referrer)}
+	if need.FromRoot {
+		holders := slices.DeleteFunc(ancestors(referrer), func(dir string) bool { return !slices.Contains(r.ImportRoots, dir) })
+		starts = append(holders, ancestors(referrer)...)
+	}
+	for _, start := range starts {
+		candidate := path.Join(start, need.Path)
+		if need.FromRoot && candidate == referrer {
+			continue
+		}
+		if found, err := r.existing([]string{candidate}); err != nil || len(found) > 0 {
+			return found, err
+		}
+	}
+	if !need.FromRoot {
+		return nil, nil
+	}
+	var candidates []string
+	for _, root := range r.ImportRoots {
+		candidates = append(candidates, path.Join(root, need.Path))
+	}
+	candidates, err := r.existing(slices.DeleteFunc(candidates, func(candidate string) bool { return candidate == referrer }))
+	if err != nil {
+		return nil, err
+	}
+	return r.distinct(nearest(referrer, candidates))
+}
+
+func (r *Resolver) existing(paths []string) ([]string, error) {
+	var found []string
+	for _, candidate := range paths {
+		if !fs.ValidPath(candidate) {
+			continue
+		}
+		switch _, err := r.Tree.BlobID(candidate); {
+		case err == nil:
+			found = append(found, candidate)
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// search looks for a need among the likely files, then in ever wider folders around the referrer.
+func (r *Resolver) search(referrer string, format schema.Type, need schema.Need) ([]string, error) {
+	keys := need.Symbols
+	if need.FromRoot {
+		keys = []string{need.Path}
+	}
+	if r.Likely != nil && len(keys) > 0 {
+		likely, err := r.Likely(referrer, need)
+		if err == nil {
+			likely, err = r.existing(likely)
+		}
+		if err != nil {
+			return nil, err
+		}
+		index, err := r.index(likely, format)
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range keys {
+			if found, err := r.choose(referrer, format, key, index[key]); err != nil || len(found) > 0 {
+				return found, err
+			}
+		}
+	}
+	for _, key := range keys {
+		for _, dir := range ancestors(referrer) {
+			index, err := r.folderIndex(folder{dir, format})
+			if err != nil {
+				return nil, err
+			}
+			if found, err := r.choose(referrer, format, key, index[key]); err != nil || len(found) > 0 {
+				return found, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// choose narrows the files that supply a key to the nearest. Among those, a file
+// whose main type it is beats one that merely holds a copy.
+func (r *Resolver) choose(referrer string, format schema.Type, key string, suppliers []string) ([]string, error) {
+	tied := nearest(referrer, slices.DeleteFunc(slices.Clone(suppliers), func(file string) bool { return file == referrer }))
+	if len(tied) < 2 {
+		return tied, nil
+	}
+	var dedicated []string
+	for _, file := range tied {
+		parsed, _, err := r.Library.read(r.Tree, file, SyntaxFor(file, format), true)
+		if err != nil {
+			return nil, err
+		}
+		if parsed.Document != nil && slices.Index(parsed.Document.Defines(), key) == 0 {
+			dedicated = append(dedicated, file)
+		}
+	}
+	if len(dedicated) > 0 {
+		tied = dedicated
+	}
+	return r.distinct(tied)
+}
+
+// distinct drops files that are exact copies of an earlier one.
+func (r *Resolver) distinct(files []string) ([]string, error) {
+	var kept, ids []string
+	for _, file := range files {
+		id, err := r.Tree.BlobID(file)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(ids, id) {
+			kept, ids = append(kept, file), append(ids, id)
+		}
+	}
+	return kept, nil
+}
+
+type folder struct {
+	dir    string
+	format schema.Type
+}
+
+func (r *Resolver) folderIndex(f folder) (map[string][]string, error) {
+	return r.indexes.Get(f, func() (map[string][]string, error) {
+		files, err := r.Tree.Files(f.dir)
+		if err != nil {
+			return nil, err
+		}
+		return r.index(files, f.format)
+	})
+}
+
+// index maps each key to the files that supply it. A Protobuf file supplies every
+// tail of its path; other files supply what they define.
+func (r *Resolver) index(files []string, format schema.Type) (map[string][]string, error) {
+	index := map[string][]string{}
+	for _, file := range files {
+		if schema.SyntaxOf(file).Type() != format || r.Hidden != nil && r.Hidden(file) {
+			continue
+		}
+		if format == schema.Protobuf {
+			for tail, more := file, true; more; _, tail, more = strings.Cut(tail, "/") {
+				index[tail] = append(index[tail], file)
+			}
+			continue
+		}
+		parsed, _, err := r.Library.read(r.Tree, file, schema.SyntaxOf(file), true)
+		if err != nil {
+			return nil, err
+		}
+		if parsed.Document != nil {
+			for _, symbol := range parsed.Document.Defines() {
+				index[symbol] = append(index[symbol], file)
+			}
+		}
+	}
+	return index, nil
+}

@@ -1,0 +1,167 @@
+package resolve
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/memo"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// MaxFiles is the most files that one schema may reach.
+const MaxFiles = 2000
+
+// Resolver finds references within one tree. Set its fields before the first
+// call; it is then safe for concurrent use.
+type Resolver struct {
+	Library *Library
+	Tree    Tree
+	// ImportRoots are folders that Protobuf import paths start from.
+	ImportRoots []string
+	// Hidden files are found only by an exact path. It may be nil.
+	Hidden func(path string) bool
+	// Label turns a path of the tree into the name that findings show. It may be nil.
+	Label func(path string) string
+	// Likely names files that spare the search if one of them supplies the need.
+	// Old commits use it, so as not to parse all their files. It may be nil.
+	Likely func(referrer string, need schema.Need) ([]string, error)
+
+	indexes memo.Map[folder, map[string][]string]
+}
+
+// Pinned supplies a need from outside the tree, or returns nil.
+type Pinned func(referrer string, need schema.Need) (*schema.File, error)
+
+// Graph is a file with everything that it reaches.
+type Graph struct {
+	// Root is nil if the file itself cannot be parsed.
+	Root *schema.File
+	// Faults are invalid findings; with any, the graph must not be linked.
+	Faults []finding.Finding
+	// Key is equal for two graphs whose files have the same paths and bytes.
+	Key schema.Digest
+	// Paths lists the files of the tree that were read, the root first.
+	Paths []string
+	// Choices records the references that took a search.
+	Choices []Choice
+}
+
+// Choice says which file was found for a need.
+type Choice struct {
+	Referrer string
+	Need     schema.Need
+	Path     string
+}
+
+// Load reads a file and all that it refers to. Pinned may be nil. An error means
+// that something could not be read, not that the schema is faulty.
+func (r *Resolver) Load(path string, syntax schema.Syntax, pinned Pinned) (*Graph, error) {
+	loader := graphLoader{Resolver: r, pinned: pinned, files: map[string]*schema.File{}, key: sha256.New()}
+	root, err := loader.file(path, syntax)
+	if err != nil {
+		return nil, err
+	}
+	loader.graph.Root = root
+	loader.key.Sum(loader.graph.Key[:0])
+	return &loader.graph, nil
+}
+
+// Link makes a schema of the graph, or says why it is invalid.
+func (l *Library) Link(graph *Graph, format schema.Type, options schema.LinkOptions) (schema.Schema, []finding.Finding) {
+	if len(graph.Faults) > 0 {
+		return nil, graph.Faults
+	}
+	return l.engine(format).Link(graph.Root, options)
+}
+
+type graphLoader struct {
+	*Resolver
+	pinned Pinned
+	files  map[string]*schema.File
+	key    hash.Hash
+	graph  Graph
+}
+
+func (g *graphLoader) file(path string, syntax schema.Syntax) (*schema.File, error) {
+	if file, ok := g.files[path]; ok {
+		return file, nil
+	}
+	isOldRoot := g.Likely != nil && len(g.files) == 0
+	parsed, id, err := g.Library.read(g.Tree, path, syntax, !isOldRoot)
+	if err != nil {
+		return nil, err
+	}
+	g.graph.Paths = append(g.graph.Paths, path)
+	fmt.Fprintf(g.key, "%s\x00%s\x00%s\x00", path, syntax, id)
+	if fault, ok := parsed.Fault(g.label(path)); ok {
+		g.graph.Faults = append(g.graph.Faults, fault)
+		g.files[path] = nil
+		return nil, nil
+	}
+	file := &schema.File{Path: g.label(path), Text: parsed.Text, Document: parsed.Document}
+	g.files[path] = file
+	for _, need := range parsed.Document.Needs() {
+		supplier, err := g.supply(path, file, syntax, need)
+		if err != nil {
+			return nil, err
+		}
+		if supplier != nil {
+			file.References = append(file.References, schema.Reference{Name: need.Name, File: supplier})
+		}
+	}
+	return file, nil
+}
+
+func (g *graphLoader) supply(path string, file *schema.File, syntax schema.Syntax, need schema.Need) (*schema.File, error) {
+	if g.pinned != nil {
+		supplier, err := g.pinned(path, need)
+		if err != nil {
+			return nil, err
+		}
+		if supplier != nil {
+			fmt.Fprintf(g.key, "%s\x00%v\x00", need.Name, *supplier.Pin)
+			return supplier, nil
+		}
+	}
+	if need.BuiltIn {
+		return nil, nil
+	}
+	found, searched, err := g.find(path, syntax.Type(), need)
+	switch {
+	case err != nil || len(found) == 0:
+		return nil, err
+	case len(found) > 1:
+		g.graph.Faults = append(g.graph.Faults, ambiguousReference.At(file.Place(need.Span), need.Name,
+			"%s is defined in both %s and %s, and neither is nearer", need.Name, g.label(found[0]), g.label(found[1])))
+		g.graph.Paths = append(g.graph.Paths, found...)
+		fmt.Fprintf(g.key, "%q", found)
+		return nil, nil
+	case len(g.files) >= MaxFiles && g.files[found[0]] == nil:
+		if len(g.graph.Faults) == 0 {
+			g.graph.Faults = append(g.graph.Faults, tooManyReferences.At(file.Place(need.Span), "",
+				"the schema reaches more than the limit of %d files", MaxFiles))
+		}
+		return nil, nil
+	}
+	if searched {
+		g.graph.Choices = append(g.graph.Choices, Choice{Referrer: path, Need: need, Path: found[0]})
+	}
+	return g.file(found[0], SyntaxFor(found[0], syntax.Type()))
+}
+
+// SyntaxFor gives the notation of a file that is known to hold the format, whatever its extension.
+func SyntaxFor(path string, format schema.Type) schema.Syntax {
+	if syntax := schema.SyntaxOf(path); syntax.Type() == format {
+		return syntax
+	}
+	return format.Syntax()
+}
+
+func (r *Resolver) label(path string) string {
+	if r.Label == nil {
+		return path
+	}
+	return r.Label(path)
+}

@@ -1,0 +1,95 @@
+// Package resolve finds the files that a schema refers to, in any tree of files.
+// It decides which file supplies a name; what the name then means is up to the engine.
+package resolve
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/memo"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Tree is a set of files with slash-separated paths: a work tree, an index or a commit.
+type Tree interface {
+	ReadFile(path string) ([]byte, error)
+	// Files lists every file below a folder, sorted.
+	Files(dir string) ([]string, error)
+	// BlobID is equal for equal content. It fails with fs.ErrNotExist only if the file is absent.
+	BlobID(path string) (string, error)
+}
+
+// Library parses each distinct text once, whatever trees it appears in.
+type Library struct {
+	engine func(schema.Type) schema.Engine
+	parsed memo.Map[blob, *Parsed]
+}
+
+type blob struct {
+	id     string
+	syntax schema.Syntax
+}
+
+// NewLibrary returns an empty library.
+func NewLibrary(engine func(schema.Type) schema.Engine) *Library {
+	return &Library{engine: engine}
+}
+
+// Parsed is a text with its document, or with the fault that prevents one.
+type Parsed struct {
+	Text     *schema.Text
+	Document schema.Document
+	fault    *schema.SyntaxError
+}
+
+// Parse reads bytes without keeping the result.
+func (l *Library) Parse(data []byte, syntax schema.Syntax) *Parsed {
+	parsed := &Parsed{}
+	var err error
+	if parsed.Text, err = schema.Decode(data); err == nil {
+		parsed.Document, err = l.engine(syntax.Type()).Parse(parsed.Text, syntax)
+	}
+	if err != nil {
+		parsed.Document = nil
+		if !errors.As(err, &parsed.fault) {
+			parsed.fault = &schema.SyntaxError{Message: err.Error()}
+		}
+	}
+	return parsed
+}
+
+// Fault returns the syntax error as a finding in the named file, if there is one.
+func (p *Parsed) Fault(path string) (finding.Finding, bool) {
+	if p.fault == nil {
+		return finding.Finding{}, false
+	}
+	return malformed.At(p.Text.Place(path, p.fault.Span), "", "%s", p.fault.Message), true
+}
+
+// Defines reports whether the text defines the symbol.
+func (p *Parsed) Defines(symbol string) bool {
+	return p.Document != nil && slices.Contains(p.Document.Defines(), symbol)
+}
+
+// read parses a file of a tree. Keep is false for a text that will hardly be met again.
+func (l *Library) read(tree Tree, path string, syntax schema.Syntax, keep bool) (*Parsed, string, error) {
+	id, err := tree.BlobID(path)
+	if err != nil {
+		return nil, "", err
+	}
+	parse := func() (*Parsed, error) {
+		data, err := tree.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		return l.Parse(data, syntax), nil
+	}
+	key := blob{id, syntax}
+	if !keep && !l.parsed.Has(key) {
+		parsed, err := parse()
+		return parsed, id, err
+	}
+	parsed, err := l.parsed.Get(key, parse)
+	return parsed, id, err
+}
