@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -25,8 +26,9 @@ type detail struct {
 }
 
 // details says the same things in the same order for every format that people read.
-func (e *entry) details() []detail {
-	details := e.whoIsHurt()
+// A list of subjects keeps within limit bytes.
+func (e *entry) details(limit int) []detail {
+	details := e.whoIsHurt(limit)
 	details = append(details, e.proof()...)
 	if e.DataSafe {
 		details = append(details, detail{label: "data", text: "safe; the registry's rules refuse this change, but no message is harmed"})
@@ -40,17 +42,26 @@ func (e *entry) details() []detail {
 	return details
 }
 
+// paragraph is the message and its details as plain lines of at most limit bytes each.
+func (e *entry) paragraph(limit int) []string {
+	lines := []string{plainWithin(e.Message, limit)}
+	for _, d := range e.details(limit) {
+		lines = append(lines, d.label+": "+plainWithin(d.text, limit))
+	}
+	return lines
+}
+
 func waiverWords(w *finding.Waiver) string {
 	return fmt.Sprintf("%s (%s, until %s)", w.Reason, w.Owner, w.Expires)
 }
 
-func (e *entry) whoIsHurt() []detail {
+func (e *entry) whoIsHurt(limit int) []detail {
 	var details []detail
 	breaks := e.distinct(func(o occurrence) string { return o.Breaks })
 	subjects := e.subjects()
 	switch {
 	case len(subjects) > 1:
-		details = append(details, detail{label: "subjects", text: strings.Join(subjects, ", ")})
+		details = append(details, detail{label: "subjects", text: nameList(subjects, limit)})
 	case len(subjects) == 1 && !strings.Contains(e.File+" "+e.Message+" "+e.Breaks, subjects[0]):
 		details = append(details, detail{label: "subject", text: subjects[0]})
 	}
@@ -111,8 +122,8 @@ func waiverLine(o occurrence) string {
 	if strings.Trim(strings.TrimPrefix(fingerprint, "0b"), "0123456789e") == "" {
 		fingerprint = strconv.Quote(fingerprint)
 	}
-	return Plain(fmt.Sprintf("  - {fingerprint: %s, reason: WHY, owner: TEAM, expires: YYYY-MM-DD}  # %s",
-		fingerprint, joinFilled(" ", o.subject, o.Rule, clip(o.Path, 200))))
+	return fmt.Sprintf("  - {fingerprint: %s, reason: WHY, owner: TEAM, expires: YYYY-MM-DD}  # %s",
+		fingerprint, plainWithin(cmp.Or(joinFilled(": ", o.subject, o.Path), o.Rule), 300))
 }
 
 // joinFilled joins the parts that are not empty.

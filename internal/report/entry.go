@@ -2,9 +2,11 @@ package report
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
 )
 
@@ -69,6 +71,37 @@ func entriesOf(result *check.Result) []*entry {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	return entries
+}
+
+// worstFirst orders entries for a report that may have to leave some out.
+func worstFirst(entries []*entry) []*entry {
+	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(b.weight(), a.weight()) })
+	return entries
+}
+
+func (e *entry) weight() int {
+	if e.Waiver != nil {
+		return 2*finding.Note.Rank() + 1 // between a warning and a note
+	}
+	return 2 * e.Severity.Rank()
+}
+
+// level picks one of a format's three words for how much the entry counts in this run.
+func (e *entry) level(failing, warning, other string) string {
+	switch {
+	case e.fails:
+		return failing
+	case e.Waiver == nil && e.Severity == finding.Warning:
+		return warning
+	}
+	return other
+}
+
+// anchor is the place for formats that demand a file and a line.
+func anchor(place finding.Place) finding.Place {
+	place.File = filepath.ToSlash(cmp.Or(place.File, config.FileName))
+	place.Line = max(place.Line, 1)
+	return place
 }
 
 // label is the word that stands before the message.

@@ -52,7 +52,8 @@ func isControl(r rune) bool {
 	if r < utf8.RuneSelf {
 		return unicode.IsControl(r)
 	}
-	return r == '\uFEFF' || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	// XML cannot hold the last two at all.
+	return r == '\uFEFF' || r == '\uFFFE' || r == '\uFFFF' || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }
 
 // clip shortens text to at most limit bytes, and marks the cut.
@@ -65,4 +66,20 @@ func clip(text string, limit int) string {
 		end--
 	}
 	return text[:end] + ellipsis
+}
+
+// plainWithin is Plain for a text that may take limit bytes.
+func plainWithin(text string, limit int) string {
+	return clip(Plain(clip(text, limit)), limit)
+}
+
+// nameList joins as many names as fit in about limit bytes, and counts the rest.
+func nameList(names []string, limit int) string {
+	room := limit - len(" and 1000000 more")
+	for i, name := range names {
+		if room -= len(name) + len(", "); room < 0 && i > 0 {
+			return fmt.Sprintf("%s and %d more", strings.Join(names[:i], ", "), len(names)-i)
+		}
+	}
+	return strings.Join(names, ", ")
 }

@@ -35,6 +35,11 @@ func formats() []format {
 	return []format{
 		{"text", renderText},
 		{"json", renderJSON},
+		{"github", renderGitHub},
+		{"markdown", renderMarkdown},
+		{"sarif", renderSARIF},
+		{"junit", renderJUnit},
+		{"gitlab", renderGitLab},
 	}
 }
 

@@ -22,17 +22,22 @@ type summary struct {
 	verdict                         verdict
 	errors, warnings, notes, waived int
 	changes                         map[check.Change]int
+	// failures is never empty when there is no verdict.
+	failures []check.Failure
 }
 
 func summarize(result *check.Result, entries []*entry) summary {
-	s := summary{result: result, verdict: passed, changes: map[check.Change]int{}}
-	if len(result.Errors) > 0 || result.ExitCode != 0 {
+	s := summary{result: result, verdict: passed, changes: map[check.Change]int{}, failures: result.Errors}
+	switch {
+	case slices.ContainsFunc(entries, func(e *entry) bool { return e.fails }):
+		s.verdict = failed
+	case len(result.Errors) > 0:
 		s.verdict = noVerdict
+	case result.ExitCode != 0:
+		s.verdict = noVerdict
+		s.failures = []check.Failure{{Message: fmt.Sprintf("the run ended early, with exit code %d", result.ExitCode)}}
 	}
 	for _, e := range entries {
-		if e.fails {
-			s.verdict = failed
-		}
 		switch {
 		case e.Waiver != nil:
 			s.waived++
@@ -139,6 +144,11 @@ func (s summary) registry() string {
 	return "registry " + registry.URL + " consulted"
 }
 
+// leftOut tells the reader of a shortened report where the rest is.
+func leftOut(n int, noun string) string {
+	return plural(n, "more "+noun) + " did not fit here; the JSON report has them all."
+}
+
 // count is empty for zero, so that joinFilled leaves it out.
 func count(n int, word string) string {
 	if n == 0 {
@@ -152,6 +162,19 @@ func plural(n int, noun string) string {
 		return count(n, noun)
 	}
 	return count(n, noun+"s")
+}
+
+func failureLabel(f check.Failure) string {
+	return joinFilled(" ", string(f.Class), "error")
+}
+
+// failureParagraph is a failure and its hint as plain lines of at most limit bytes each.
+func failureParagraph(f check.Failure, limit int) []string {
+	lines := []string{plainWithin(failureWords(f), limit)}
+	if f.Hint != "" {
+		lines = append(lines, "hint: "+plainWithin(f.Hint, limit))
+	}
+	return lines
 }
 
 // failureWords says what went wrong, without the hint.

@@ -32,15 +32,16 @@ type textPrinter struct {
 func renderText(out *bytes.Buffer, result *check.Result, options Options) error {
 	p := textPrinter{out, options}
 	entries := entriesOf(result)
+	s := summarize(result, entries)
 	for _, e := range entries {
 		p.entry(e)
 	}
 	p.waivers(waiverLines(result, entries))
-	for _, failure := range result.Errors {
+	for _, failure := range s.failures {
 		p.failure(failure)
 	}
 	p.rollouts(result)
-	p.closing(summarize(result, entries))
+	p.closing(s)
 	return nil
 }
 
@@ -55,7 +56,7 @@ func (p textPrinter) paint(s style, text string) string {
 func (p textPrinter) entry(e *entry) {
 	color := e.style()
 	fmt.Fprintf(p.out, "%s %s %s %s\n", p.paint(bold, p.place(e.Place)+":"), p.paint(color, e.label()+":"),
-		Plain(clip(e.Message, maxLineBytes)), p.paint(faint, "["+e.Rule+"]"))
+		plainWithin(e.Message, maxLineBytes), p.paint(faint, "["+e.Rule+"]"))
 	if source, ok := excerptOf(e.Place); ok {
 		lines := source.lines()
 		fmt.Fprintf(p.out, "  %s\n", lines[0])
@@ -63,7 +64,7 @@ func (p textPrinter) entry(e *entry) {
 			fmt.Fprintf(p.out, "  %s%s\n", strings.TrimSuffix(lines[1], source.marks), p.paint(color, source.marks))
 		}
 	}
-	for _, d := range e.details() {
+	for _, d := range e.details(maxLineBytes) {
 		p.detail(d.label, d.text)
 	}
 	p.out.WriteByte('\n')
@@ -90,7 +91,7 @@ func (p textPrinter) place(place finding.Place) string {
 }
 
 func (p textPrinter) detail(label, text string) {
-	fmt.Fprintf(p.out, "  %s %s\n", p.paint(bold, label+":"), Plain(clip(text, maxLineBytes)))
+	fmt.Fprintf(p.out, "  %s %s\n", p.paint(bold, label+":"), plainWithin(text, maxLineBytes))
 }
 
 func (p textPrinter) waivers(lines []string) {
@@ -102,9 +103,9 @@ func (p textPrinter) waivers(lines []string) {
 // failure keeps the lines of a message apart, as it may list several faults of a config.
 func (p textPrinter) failure(f check.Failure) {
 	lines := strings.Split(strings.TrimSpace(failureWords(f)), "\n")
-	fmt.Fprintf(p.out, "%s %s\n", p.paint(red, string(f.Class)+" error:"), Plain(clip(lines[0], maxLineBytes)))
+	fmt.Fprintf(p.out, "%s %s\n", p.paint(red, failureLabel(f)+":"), plainWithin(lines[0], maxLineBytes))
 	for _, line := range lines[1:] {
-		fmt.Fprintf(p.out, "  %s\n", Plain(clip(line, maxLineBytes)))
+		fmt.Fprintf(p.out, "  %s\n", plainWithin(line, maxLineBytes))
 	}
 	for line := range strings.Lines(f.Hint) {
 		p.detail("hint", strings.TrimSpace(line))

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+const (
+	// commentMarker lets a job find its earlier comment and update it.
+	commentMarker = "<!-- schemagate-report -->\n"
+	// GitHub counts characters, of which there are never more than bytes.
+	maxCommentBytes = 65536
+	maxProseBytes   = 800
+)
+
+func renderMarkdown(out *bytes.Buffer, result *check.Result, _ Options) error {
+	out.WriteString(commentMarker + markdownWithin(result, maxCommentBytes-len(commentMarker)))
+	return nil
+}
+
+// markdownWithin gives each lesser section a share of the limit, and the findings what is left.
+func markdownWithin(result *check.Result, limit int) string {
+	entries := worstFirst(entriesOf(result))
+	s := summarize(result, entries)
+	share := limit / 8
+
+	head := fmt.Sprintf("## schemagate: %s\n\n**Result:** %s\n", s.headline(), prose(s.facts())) +
+		section("No verdict", "failure", s.failures, markdownFailure, share)
+	tail := section("Rollout order", "order", rolloutsOf(result), markdownRollout, share) +
+		section("Affected consumers", "consumer", consumersOf(entries), markdownConsumer, share) +
+		markdownWaivers(waiverLines(result, entries), share)
+	return head + section("Findings", "finding", entries, markdownEntry, limit-len(head)-len(tail)) + tail
+}
+
+// section renders as many items as fit in limit bytes, and says how many do not.
+func section[T any](title, noun string, items []T, render func(T) string, limit int) string {
+	if len(items) == 0 {
+		return ""
+	}
+	heading := "\n### " + title + "\n\n"
+	body, rest := fit(items, render, limit-len(heading))
+	return strings.TrimRight(heading+body, "\n") + "\n" + markdownLeftOut(rest, noun)
+}
+
+// fit keeps room for the note on what was left out.
+func fit[T any](items []T, render func(T) string, limit int) (body string, rest int) {
+	const noteBytes = 100
+	var out strings.Builder
+	for i, item := range items {
+		text := render(item)
+		if out.Len()+len(text) > limit-noteBytes {
+			return out.String(), len(items) - i
+		}
+		out.WriteString(text)
+	}
+	return out.String(), 0
+}
+
+func markdownLeftOut(n int, noun string) string {
+	if n == 0 {
+		return ""
+	}
+	return "\n*" + leftOut(n, noun) + "*\n"
+}
+
+func markdownFailure(f check.Failure) string {
+	text := fmt.Sprintf("- **%s:** %s\n", failureLabel(f), prose(failureWords(f)))
+	if f.Hint != "" {
+		text += "  - hint: " + prose(f.Hint) + "\n"
+	}
+	return text
+}
+
+func markdownEntry(e *entry) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "**%s:** %s\\\n", e.label(), prose(e.Message))
+	if e.File != "" {
+		fmt.Fprintf(&out, "%s · ", code(e.String()))
+	}
+	fmt.Fprintf(&out, "%s\n\n", code(e.Rule))
+	// Each line starts with its gutter, so none can close the fence.
+	if source, ok := excerptOf(e.Place); ok {
+		fmt.Fprintf(&out, "```text\n%s\n```\n\n", strings.Join(source.lines(), "\n"))
+	}
+	details := e.details(maxProseBytes)
+	for _, d := range details {
+		escape := prose
+		if d.code {
+			escape = code
+		}
+		fmt.Fprintf(&out, "- %s: %s\n", d.label, escape(d.text))
+	}
+	if len(details) > 0 {
+		out.WriteByte('\n')
+	}
+	return out.String()
+}
+
+func markdownRollout(r rollout) string {
+	return fmt.Sprintf("- **%s:** %s\n", r.words, prose(nameList(r.subjects, maxProseBytes)))
+}
+
+func markdownWaivers(lines []string, limit int) string {
+	if lines == nil {
+		return ""
+	}
+	const opening = "\n<details><summary>" + waiverAdvice + "</summary>\n\n```yaml\n"
+	const closing = "```\n\n</details>\n"
+	body, rest := fit(lines, func(line string) string { return line + "\n" }, limit-len(opening)-len(closing))
+	return opening + body + closing + markdownLeftOut(rest, "fingerprint")
+}
+
+// affected is a declared consumer, with the subjects under which it has findings.
+type affected struct {
+	finding.Consumer
+	subjects []string
+	// worst is the label of its worst entry.
+	worst string
+}
+
+// consumersOf takes entries that are sorted worst first.
+func consumersOf(entries []*entry) []*affected {
+	var consumers []*affected
+	subjects := map[finding.Consumer]map[string]bool{}
+	for _, e := range entries {
+		for _, o := range e.occurrences {
+			if o.Consumer == nil {
+				continue
+			}
+			if subjects[*o.Consumer] == nil {
+				subjects[*o.Consumer] = map[string]bool{}
+				consumers = append(consumers, &affected{Consumer: *o.Consumer, worst: e.label()})
+			}
+			if o.subject != "" {
+				subjects[*o.Consumer][o.subject] = true
+			}
+		}
+	}
+	for _, c := range consumers {
+		c.subjects = slices.Sorted(maps.Keys(subjects[c.Consumer]))
+	}
+	return consumers
+}
+
+func markdownConsumer(c *affected) string {
+	who := c.Name
+	if c.Owner != "" {
+		who += ", owned by " + c.Owner
+	}
+	return fmt.Sprintf("- **%s:** %s\n", c.worst, prose(joinFilled(", reads ", who, nameList(c.subjects, maxProseBytes/2))))
+}

@@ -1,0 +1,45 @@
+package report
+
+import (
+	"strings"
+	"unicode"
+)
+
+// prose makes a sentence safe for the middle of a line of Markdown, by setting
+// every word that is not an ordinary one as code. Backslashes would not do:
+// forges find mentions, issue numbers and addresses after they remove them.
+func prose(text string) string {
+	words := strings.Split(plainWithin(text, maxProseBytes), " ")
+	for i, word := range words {
+		if bare := strings.TrimRight(word, ",.:;"); strings.ContainsFunc(bare, mayBeMarkup) {
+			words[i] = codeSpan(bare) + word[len(bare):]
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func mayBeMarkup(r rune) bool {
+	return r <= unicode.MaxASCII && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`"'(),-?`, r)
+}
+
+// code sets a whole value as code.
+func code(text string) string {
+	return codeSpan(plainWithin(text, maxProseBytes))
+}
+
+// codeSpan fences text with the shortest run of backticks that it does not hold.
+func codeSpan(text string) string {
+	runs := map[int]bool{}
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		runs[len(run)] = true
+	}
+	size := 1
+	for runs[size] {
+		size++
+	}
+	if len(runs) > 0 {
+		text = " " + text + " "
+	}
+	fence := strings.Repeat("`", size)
+	return fence + text + fence
+}
