@@ -1,0 +1,52 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Forever is longer than any age. Compare ages with it; adding to it overflows.
+const Forever = time.Duration(math.MaxInt64)
+
+const (
+	day             = 24 * time.Hour
+	durationPattern = `^([0-9]+) ?([hdwyHDWY])$`
+)
+
+// FormatDuration writes a duration as the config does: 90d, 12h or forever.
+func FormatDuration(d time.Duration) string {
+	switch {
+	case d == Forever:
+		return "forever"
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return fmt.Sprintf("%dh", d/time.Hour)
+}
+
+var durationSyntax = lazyRegexp(durationPattern)
+
+func parseDuration(text string) (time.Duration, error) {
+	if strings.EqualFold(text, "forever") {
+		return Forever, nil
+	}
+	parts := durationSyntax().FindStringSubmatch(strings.ToLower(text))
+	if parts == nil {
+		return 0, fmt.Errorf("%q is not a duration: write it like 12h, 90d, 2w, 1y or forever", text)
+	}
+	unit := map[string]time.Duration{"h": time.Hour, "d": day, "w": 7 * day, "y": 365 * day}[parts[2]]
+	count, err := strconv.ParseInt(parts[1], 10, 64)
+	if err != nil || count > int64(Forever/unit) {
+		return 0, fmt.Errorf("%q is too long to count: write forever", text)
+	}
+	return time.Duration(count) * unit, nil
+}
+
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}

@@ -1,0 +1,155 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/suggest"
+)
+
+// kind is a sort of value that a key takes: how it is read, and how editors are told of it.
+type kind[V any] struct {
+	// read reports every fault to the decoder, and returns what it could read.
+	read  func(*decoder, *yaml.Node) V
+	shape shape
+}
+
+// shape is the part of JSON Schema that describes a kind. A test writes
+// schemas/config.schema.json from it.
+type shape struct {
+	Description string           `json:"description,omitempty"`
+	Ref         string           `json:"$ref,omitempty"`
+	Type        []string         `json:"type,omitempty"`
+	Enum        []any            `json:"enum,omitempty"`
+	Pattern     string           `json:"pattern,omitempty"`
+	Minimum     int              `json:"minimum,omitempty"`
+	AnyOf       []shape          `json:"anyOf,omitempty"`
+	Items       *shape           `json:"items,omitempty"`
+	Required    []string         `json:"required,omitempty"`
+	Properties  map[string]shape `json:"properties,omitempty"`
+	Patterned   map[string]shape `json:"patternProperties,omitempty"`
+	// Others is false, or the *shape of the values of keys that users name.
+	Others any `json:"additionalProperties,omitempty"`
+	// name is set on a shape that is published once and referred to.
+	name string
+}
+
+func (k kind[V]) named(name string) kind[V] {
+	k.shape.name = name
+	return k
+}
+
+// then adds a step that checks or completes a value once it is read.
+func (k kind[V]) then(step func(*decoder, *yaml.Node, *V)) kind[V] {
+	return kind[V]{shape: k.shape, read: func(d *decoder, node *yaml.Node) V {
+		value := k.read(d, node)
+		step(d, node, &value)
+		return value
+	}}
+}
+
+// at records where a value was written.
+func (k kind[V]) at(place func(*V) *finding.Place) kind[V] {
+	return k.then(func(d *decoder, node *yaml.Node, value *V) { *place(value) = d.place(node) })
+}
+
+// convert reads a value as one kind and keeps it as another type.
+func convert[V, W any](from kind[V], to func(V) W) kind[W] {
+	return kind[W]{shape: from.shape, read: func(d *decoder, node *yaml.Node) W { return to(from.read(d, node)) }}
+}
+
+// declared is for settings whose zero value can be declared too.
+func declared[V any](of kind[V]) kind[*V] {
+	return convert(of, func(value V) *V { return &value })
+}
+
+// scalar is a single value, parsed from its text as written.
+func scalar[V any](form shape, parse func(string) (V, error)) kind[V] {
+	return kind[V]{shape: form, read: func(d *decoder, node *yaml.Node) (none V) {
+		text, ok := d.scalar(node)
+		if !ok {
+			return none
+		}
+		value, err := parse(text)
+		if err != nil {
+			d.fail(node, "%s: %v", d.key, err)
+			return none
+		}
+		return value
+	}}
+}
+
+// choice is one of a few words, in any letter case.
+func choice[V ~string](choices ...V) kind[V] {
+	var listed shape
+	var names, spellings []string
+	for _, choice := range choices {
+		listed.Enum = append(listed.Enum, choice)
+		names, spellings = append(names, string(choice)), append(spellings, anyCase(string(choice)))
+	}
+	spelled := shape{Type: []string{"string"}, Pattern: "^(" + strings.Join(spellings, "|") + ")$"}
+	return scalar(shape{AnyOf: []shape{listed, spelled}}, func(text string) (V, error) {
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
+			return choices[i], nil
+		}
+		return "", fmt.Errorf("%q is not one of %s%s", text, strings.Join(names, ", "), suggest.DidYouMean(text, names))
+	})
+}
+
+// anyCase gives a pattern for a word, since JSON Schema has no flag to ignore case.
+func anyCase(word string) string {
+	var pattern strings.Builder
+	for _, letter := range strings.Split(word, "") {
+		if upper, lower := strings.ToUpper(letter), strings.ToLower(letter); upper != lower {
+			letter = "[" + upper + lower + "]"
+		}
+		pattern.WriteString(letter)
+	}
+	return pattern.String()
+}
+
+// list takes a list, or one value. An empty list is declared, and so is not nil.
+func list[V any](of kind[V]) kind[[]V] {
+	form := shape{AnyOf: []shape{of.shape, {Type: []string{"array", "null"}, Items: &of.shape}}}
+	return kind[[]V]{shape: form, read: func(d *decoder, node *yaml.Node) []V {
+		if isNull(node) {
+			return nil
+		}
+		values := []V{}
+		for _, item := range items(node) {
+			values = append(values, of.read(d, item))
+		}
+		return values
+	}}
+}
+
+// some is a list that may not be empty.
+func some[V any](of kind[V]) kind[[]V] {
+	return list(of).then(func(d *decoder, node *yaml.Node, values *[]V) {
+		if len(*values) == 0 {
+			d.fail(node, "%s needs a value", d.key)
+		}
+	})
+}
+
+// table is a mapping whose keys users choose.
+func table[V any](of kind[V]) kind[map[string]V] {
+	form := shape{Type: []string{"object", "null"}, Others: &of.shape}
+	return kind[map[string]V]{shape: form, read: func(d *decoder, node *yaml.Node) map[string]V {
+		members := d.members(node)
+		if members == nil {
+			return nil
+		}
+		values := make(map[string]V, len(members))
+		for _, m := range members {
+			restore := d.under(m.key.Value)
+			values[m.key.Value] = of.read(d, m.value)
+			restore()
+		}
+		return values
+	}}
+}

@@ -1,0 +1,113 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// Files is a repository at one moment. Paths are from its root, with slashes.
+type Files interface {
+	ReadFile(name string) ([]byte, error)
+	// Files lists every file below a folder, at any depth; the root is ".".
+	Files(dir string) ([]string, error)
+}
+
+// Load reads the named config and the files that it includes. The error is
+// fs.ErrNotExist only if the config itself is absent.
+func Load(files Files, name string) (*Config, error) {
+	data, err := files.ReadFile(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	found := faults{}
+	config := decodeFile(name, data, configFile(), found)
+	for _, included := range config.includedFiles(files, name, found) {
+		data, err := files.ReadFile(included)
+		if err != nil {
+			found.add(finding.Place{File: included}, "cannot read this included file: %v", err)
+			continue
+		}
+		part := decodeFile(included, data, includedFile(), found)
+		config.Consumers = append(config.Consumers, part.Consumers...)
+		config.Waivers = append(config.Waivers, part.Waivers...)
+	}
+	return config.finish(name, found)
+}
+
+// Parse reads a config's text, without the files that it includes.
+func Parse(name string, data []byte) (*Config, error) {
+	found := faults{}
+	return decodeFile(name, data, configFile(), found).finish(name, found)
+}
+
+// draft is a config while it is read.
+type draft struct {
+	Config
+	includes []placed
+}
+
+// placed is a text that is checked later, against other files.
+type placed struct {
+	text  string
+	place finding.Place
+}
+
+func (c draft) finish(name string, found faults) (*Config, error) {
+	checkConsumersDiffer(c.Consumers, found)
+	if len(found) > 0 {
+		return nil, found.join(name)
+	}
+	c.File = name
+	for _, include := range c.includes {
+		c.Include = append(c.Include, include.text)
+	}
+	return &c.Config, nil
+}
+
+// includedFiles lists each match once, in order of name, leaving out the config itself.
+func (c draft) includedFiles(files Files, config string, found faults) []string {
+	var names []string
+	for _, include := range c.includes {
+		if include.text == "" {
+			continue // already reported as a bad glob
+		}
+		dir, _ := doublestar.SplitPattern(include.text)
+		listed, err := files.Files(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			found.add(include.place, "cannot list the files of %q: %v", include.text, err)
+			continue
+		}
+		before := len(names)
+		for _, name := range listed {
+			if name != config && doublestar.MatchUnvalidated(include.text, name) {
+				names = append(names, name)
+			}
+		}
+		if len(names) == before {
+			found.add(include.place, "the include pattern %q matches no file; paths are from the repository root", include.text)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func checkConsumersDiffer(consumers []Consumer, found faults) {
+	type reading struct{ consumer, subject string }
+	first := map[reading]finding.Place{}
+	for _, consumer := range consumers {
+		for _, subject := range consumer.Subjects {
+			pair := reading{consumer.Name, subject}
+			if earlier, repeated := first[pair]; repeated {
+				found.add(consumer.Place, "consumer %q of %q is already declared at %s", consumer.Name, subject, earlier)
+			} else if consumer.Name != "" && subject != "" {
+				first[pair] = consumer.Place
+			}
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// settingKeys are the keys of a contract, of the defaults and of an environment.
+// A new setting needs a member in Settings and an entry here; then
+// `go test ./internal/config -update` rewrites the published JSON Schema.
+func settingKeys() []key[Settings] {
+	levels := choice(schema.Backward, schema.BackwardTransitive, schema.Forward, schema.ForwardTransitive,
+		schema.Full, schema.FullTransitive, schema.None)
+	keys := []key[Settings]{
+		field("subject", some(textual(parseTemplate)), func(s *Settings) *[]string { return &s.Subjects },
+			"The subjects that the file is registered under. May use {stem}, {dir}, {path} and {record}."),
+		field("topic", some(textual(parseTemplate)), func(s *Settings) *[]string { return &s.Topics },
+			"The topics that carry the contract; the strategy makes subjects of them."),
+		field("strategy", choice(TopicStrategy, RecordStrategy, TopicRecordStrategy), func(s *Settings) *Strategy { return &s.Strategy },
+			"The serializer's subject naming strategy."),
+		field("key", boolean(), func(s *Settings) **bool { return &s.Key },
+			"Whether the schema describes message keys rather than values."),
+		field("type", choice(schema.Avro, schema.Protobuf, schema.JSON), func(s *Settings) *schema.Type { return &s.Type },
+			"The format, where the file's extension does not show it."),
+		field("record", text(), func(s *Settings) *string { return &s.Record },
+			"The type that is the contract, in a file that has several."),
+		field("compatibility", levels, func(s *Settings) *schema.Level { return &s.Compatibility },
+			"The compatibility level that a change must meet."),
+		field("json_policy", choice(schema.Strict, schema.Lenient), func(s *Settings) *schema.JSONPolicy { return &s.JSONPolicy },
+			"The registry's compatibility policy for JSON Schema."),
+		field("normalize", boolean(), func(s *Settings) **bool { return &s.Normalize },
+			"Whether the registry normalizes the schema."),
+		field("mode", choice("READWRITE", "READONLY", "READONLY_OVERRIDE", "IMPORT"), func(s *Settings) *string { return &s.Mode },
+			"The mode that the subject should have in the registry."),
+		field("metadata", declared(metadata()), func(s *Settings) **Metadata { return &s.Metadata },
+			"Registered with the schema: properties, tags and sensitive, or just the properties."),
+		field("history_since", textual(parseRevisionOrDate), func(s *Settings) *string { return &s.HistorySince },
+			"Where git history starts: a revision, or a date as YYYY-MM-DD."),
+		field("retention", duration(), func(s *Settings) **time.Duration { return &s.Retention },
+			"How long messages can be replayed: 12h, 90d, 2w, 1y or forever."),
+		field("owner", text(), func(s *Settings) *string { return &s.Owner },
+			"The team that owns the contract."),
+		field("sensitivity", text(), func(s *Settings) *string { return &s.Sensitivity },
+			"The class of the data, in your own words."),
+		field("inline", boolean(), func(s *Settings) **bool { return &s.Inline },
+			"Whether referenced types are registered inside the schema."),
+		field("versioned", boolean(), func(s *Settings) **bool { return &s.Versioned },
+			"Whether the files under one subject are its versions, ordered by name."),
+		field("references", references(), func(s *Settings) *[]Reference { return &s.References },
+			"Pinned versions of types that are kept outside this repository."),
+		field("rules", rules(), func(s *Settings) *map[string]RuleSetting { return &s.Rules },
+			"Severities by rule ID, for these contracts only."),
+	}
+	for i := range keys {
+		keys[i].shape = shape{name: keys[i].name, AnyOf: []shape{keys[i].shape}}
+	}
+	return keys
+}
+
+// withSettings is a mapping that takes every contract setting besides its own keys.
+func withSettings[T any](what string, settings func(*T) *Settings, own ...key[T]) kind[T] {
+	keys := append(own, embed(settingKeys(), settings)...)
+	return object(what, keys...).then(func(d *decoder, node *yaml.Node, value *T) {
+		s := settings(value)
+		d.hasTopic = d.hasTopic || s.Topics != nil
+		switch {
+		case s.Subjects != nil && s.Topics != nil:
+			d.atMostOne(node, "subject", "topic")
+		case s.Subjects != nil && s.Strategy != "":
+			d.atMostOne(node, "subject", "strategy")
+		case s.Topics == nil && (s.Strategy == TopicStrategy || s.Strategy == TopicRecordStrategy):
+			d.topicless = append(d.topicless, d.keyNodes(node, "strategy")...)
+		}
+	})
+}
+
+// checkStrategies reports the strategies that cannot inherit a topic. Whether a
+// topic declared elsewhere reaches the same files is known only once globs are matched.
+func checkStrategies(d *decoder, _ *yaml.Node, _ *draft) {
+	if d.hasTopic {
+		return
+	}
+	for _, strategy := range d.topicless {
+		d.fail(strategy, `this strategy names subjects after a topic: add "topic"`)
+	}
+}
+
+func metadata() kind[Metadata] {
+	properties := table(text())
+	full := object("metadata",
+		field("properties", properties, func(m *Metadata) *map[string]string { return &m.Properties },
+			"Names with their values."),
+		field("tags", table(list(text())), func(m *Metadata) *map[string][]string { return &m.Tags },
+			"Tags by field path."),
+		field("sensitive", list(text()), func(m *Metadata) *[]string { return &m.Sensitive },
+			"The properties whose values are sensitive."),
+	)
+	structured := func(m member) bool {
+		_, known := full.shape.Properties[m.key.Value]
+		return known || m.value.Kind == yaml.MappingNode
+	}
+	return kind[Metadata]{shape: shape{AnyOf: []shape{full.shape, properties.shape}}, read: func(d *decoder, node *yaml.Node) Metadata {
+		if slices.ContainsFunc(d.members(node), structured) {
+			return full.read(d, node)
+		}
+		return Metadata{Properties: properties.read(d, node)}
+	}}
+}
+
+func references() kind[[]Reference] {
+	reference := object("a reference",
+		required(field("name", text(), func(r *Reference) *string { return &r.Name },
+			"The Avro full name, Protobuf import path or $ref that the schema uses.")),
+		required(field("subject", textual(parseName), func(r *Reference) *string { return &r.Subject },
+			"The subject that holds the type.")),
+		required(field("version", versionNumber(), func(r *Reference) *int { return &r.Version },
+			"Its version: always a number.")),
+	).at(func(r *Reference) *finding.Place { return &r.Place }).named("reference")
+	return list(reference).then(func(d *decoder, _ *yaml.Node, all *[]Reference) {
+		lines := map[string]int{}
+		for _, r := range *all {
+			if line, repeated := lines[r.Name]; repeated && r.Name != "" {
+				d.faults.add(r.Place, "the reference %q is already pinned on line %d", r.Name, line)
+			}
+			lines[r.Name] = r.Place.Line
+		}
+	})
+}
+
+// rules places each setting at its rule ID, which the caller checks.
+func rules() kind[map[string]RuleSetting] {
+	severity := choice(finding.Error, finding.Warning, finding.Note, finding.Off).named("severity")
+	setting := convert(severity, func(s finding.Severity) RuleSetting { return RuleSetting{Severity: s} })
+	return table(setting).then(func(d *decoder, node *yaml.Node, all *map[string]RuleSetting) {
+		for _, m := range d.members(node) {
+			(*all)[m.key.Value] = RuleSetting{Severity: (*all)[m.key.Value].Severity, Place: d.place(m.key)}
+		}
+	})
+}

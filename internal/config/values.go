@@ -1,0 +1,187 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/schemagate/schemagate/internal/suggest"
+)
+
+// textual is a scalar that is kept as text, even where YAML sees a number or a boolean.
+func textual(parse func(string) (string, error)) kind[string] {
+	return scalar(shape{Type: []string{"string", "number", "boolean"}}, parse).named("text")
+}
+
+func text() kind[string] {
+	return textual(func(text string) (string, error) { return text, nil })
+}
+
+func boolean() kind[*bool] {
+	return declared(scalar(shape{Type: []string{"boolean"}}, func(text string) (bool, error) {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+		return false, fmt.Errorf("%q is not true or false", text)
+	}))
+}
+
+func versionNumber() kind[int] {
+	return scalar(shape{Type: []string{"integer"}, Minimum: 1}, func(text string) (int, error) {
+		number, err := strconv.ParseInt(text, 10, 32)
+		if err != nil || number < 1 {
+			return 0, fmt.Errorf("%q is not a version number: pin one, counting from 1", text)
+		}
+		return int(number), nil
+	})
+}
+
+func duration() kind[*time.Duration] {
+	form := shape{Type: []string{"string"}, Pattern: durationPattern + "|^" + anyCase("forever") + "$"}
+	return declared(scalar(form, parseDuration)).named("duration")
+}
+
+const (
+	datePattern        = `^[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}$`
+	fingerprintPattern = `^[0-9a-fA-F]{12}$`
+)
+
+var (
+	dateSyntax        = lazyRegexp(datePattern)
+	fingerprintSyntax = lazyRegexp(fingerprintPattern)
+	contextSyntax     = lazyRegexp(`^[\w.-]+$`)
+	absolutePath      = lazyRegexp(`^(/|~/|[A-Za-z]:/)`)
+	templateVariable  = lazyRegexp(`\{[^{}]*\}|[{}]`)
+	placeholder       = lazyRegexp(`^(<.*>|\.\.\.|…|\?+|(?i:todo|tbd|fixme|xxx+|change.?me)|(TODO|TBD|FIXME)\b.*)$`)
+)
+
+func parseDate(text string) (time.Time, error) {
+	date, err := time.Parse(time.DateOnly, text)
+	if err != nil {
+		return date, fmt.Errorf("%q is not a date: write year, month and day, like 2027-03-01", text)
+	}
+	return date, nil
+}
+
+func parseFingerprint(text string) (string, error) {
+	if !fingerprintSyntax().MatchString(text) {
+		return "", fmt.Errorf("%q is not 12 hexadecimal digits: copy it from the finding", text)
+	}
+	return strings.ToLower(text), nil
+}
+
+func parseFilledIn(text string) (string, error) {
+	if placeholder().MatchString(text) {
+		return "", fmt.Errorf("%q is a placeholder: fill it in", text)
+	}
+	return text, nil
+}
+
+func parseRevision(text string) (string, error) {
+	if strings.HasPrefix(text, "-") || strings.ContainsFunc(text, unicode.IsSpace) {
+		return "", fmt.Errorf("%q is not a git commit, tag or branch", text)
+	}
+	return text, nil
+}
+
+func parseRevisionOrDate(text string) (string, error) {
+	if dateSyntax().MatchString(text) {
+		_, err := parseDate(text)
+		return text, err
+	}
+	return parseRevision(text)
+}
+
+// parseContext takes staging, .staging or :.staging:, and gives .staging.
+func parseContext(text string) (string, error) {
+	name := strings.Trim(text, ":")
+	if !contextSyntax().MatchString(name) {
+		// Not echoed, since it may be a URL with a password.
+		return "", errors.New("a context is a name like .staging, of letters, digits, dots, hyphens and underscores")
+	}
+	return "." + strings.TrimPrefix(name, "."), nil
+}
+
+func parseName(text string) (string, error) {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("%q holds a control character", text)
+	}
+	return text, nil
+}
+
+func parseTemplate(text string) (string, error) {
+	variables := []string{"{stem}", "{dir}", "{path}", "{record}"}
+	for _, used := range templateVariable().FindAllString(text, -1) {
+		if len(used) == 1 {
+			return "", fmt.Errorf("%q has an unmatched %s", text, used)
+		}
+		if !slices.Contains(variables, used) {
+			return "", fmt.Errorf("%s is not one of %s%s", used, strings.Join(variables, ", "), suggest.DidYouMean(used, variables))
+		}
+	}
+	return parseName(text)
+}
+
+func parseFieldPath(text string) (string, error) {
+	if slices.Contains(strings.Split(text, "."), "") {
+		return "", fmt.Errorf("%q is not a field path like customer.address.city", text)
+	}
+	return text, nil
+}
+
+// parsePath gives a path from the repository root, with slashes and without "./".
+func parsePath(text string) (string, error) {
+	if strings.Contains(text, "://") {
+		return "", errors.New("this is a URL, and nothing is downloaded: give a path from the repository root")
+	}
+	slashed := strings.ReplaceAll(text, `\`, "/")
+	clean := path.Clean(slashed)
+	switch {
+	case absolutePath().MatchString(slashed):
+		return "", fmt.Errorf("%q is an absolute path: write it from the repository root", text)
+	case clean == ".." || strings.HasPrefix(clean, "../"):
+		return "", fmt.Errorf("%q leaves the repository: paths are from its root", text)
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return "", fmt.Errorf(`%q holds a control character: inside double quotes, write / and not \`, text)
+	}
+	return clean, nil
+}
+
+func parseFolder(text string) (string, error) {
+	if strings.Contains(text, "*") {
+		return "", fmt.Errorf("%q is a glob: name each folder", text)
+	}
+	return parsePath(text)
+}
+
+// parseFileGlob takes a final slash to mean everything in that folder.
+func parseFileGlob(text string) (string, error) {
+	pattern, err := parsePath(text)
+	if err != nil {
+		return "", err
+	}
+	if pattern == "." || strings.HasSuffix(text, "/") || strings.HasSuffix(text, `\`) {
+		pattern = path.Join(pattern, "**")
+	}
+	return parseGlob(pattern)
+}
+
+func parseGlob(text string) (string, error) {
+	switch {
+	case strings.HasPrefix(text, "!"):
+		return "", fmt.Errorf("%q is a negated glob, which is not supported", text)
+	case !doublestar.ValidatePattern(text):
+		return "", fmt.Errorf("%q is not a valid glob: check its brackets and braces", text)
+	}
+	return text, nil
+}
