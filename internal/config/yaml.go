@@ -81,6 +81,8 @@ func (d *decoder) syntaxError(err error) {
 		place = d.text.Place(d.file, schema.Span{Start: fault.Mark.Index})
 	}
 	switch start := fault.ContextMark.Line; {
+	case strings.HasPrefix(fault.Message, "unknown anchor"):
+		d.faults.add(place, `invalid YAML: no anchor above has this name; a value that starts with * needs quotes, as in "*.avsc"`)
 	case bareStar().MatchString(place.SourceLine):
 		d.faults.add(place, `invalid YAML: a value that starts with * needs quotes, as in "*.avsc"`)
 	case bareBrace().MatchString(place.SourceLine):
