@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -123,7 +122,7 @@ func waiverLine(o occurrence) string {
 		fingerprint = strconv.Quote(fingerprint)
 	}
 	return fmt.Sprintf("  - {fingerprint: %s, reason: WHY, owner: TEAM, expires: YYYY-MM-DD}  # %s",
-		fingerprint, plainWithin(cmp.Or(joinFilled(": ", o.subject, o.Path), o.Rule), 300))
+		fingerprint, plainWithin(joinFilled(" ", o.subject, o.Path, "["+o.Rule+"]"), 300))
 }
 
 // joinFilled joins the parts that are not empty.

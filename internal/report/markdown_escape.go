@@ -11,7 +11,11 @@ import (
 func prose(text string) string {
 	words := strings.Split(plainWithin(text, maxProseBytes), " ")
 	for i, word := range words {
-		if bare := strings.TrimRight(word, ",.:;"); strings.ContainsFunc(bare, mayBeMarkup) {
+		punctuation := ",.:;)"
+		if strings.Contains(word, "(") {
+			punctuation = ",.:;"
+		}
+		if bare := strings.TrimRight(word, punctuation); strings.ContainsFunc(bare, mayBeMarkup) {
 			words[i] = codeSpan(bare) + word[len(bare):]
 		}
 	}
