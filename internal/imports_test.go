@@ -1,0 +1,125 @@
+package internal_test
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/schemagate/schemagate/"
+
+// layers lists the packages, top first, without the "internal/" in front. A package
+// may import from its own layer and those below, but no engine may import another.
+var layers = [][]string{
+	{"cmd"},
+	{"cli"},
+	{"release", "report", "adopt", "hook", "matrix", "audit", "rules"},
+	{"check"},
+	{"history", "sample"},
+	{"contract", "policy"},
+	{"resolve", "outline"},
+	{"format"},
+	engines,
+	{"format/jsontree"},
+	{"config", "registry", "evidence", "git"},
+	{"atomicfile", "memo", "suggest"},
+	{"schema"},
+	{"finding"},
+}
+
+var engines = []string{"format/avro", "format/protobuf", "format/jsonschema"}
+
+// component is the entry of layers that a folder belongs to.
+func component(folder string) string {
+	parts := strings.Split(strings.TrimPrefix(folder, "internal/"), "/")
+	if parts[0] == "format" && len(parts) > 1 {
+		return "format/" + parts[1]
+	}
+	return parts[0]
+}
+
+func layerOf(folder string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, component(folder)) })
+}
+
+func forTestsOnly(folder string) bool { return strings.HasSuffix(folder, "test") }
+
+// faults says what is wrong with a file of the folder that has these imports.
+func faults(folder string, imports ...string) []string {
+	if forTestsOnly(folder) {
+		return nil
+	}
+	if layerOf(folder) < 0 {
+		return []string{fmt.Sprintf("package %s has no layer; add it to the list in this test", folder)}
+	}
+	var found []string
+	for _, target := range imports {
+		from, to := component(folder), component(target)
+		switch {
+		case forTestsOnly(target):
+			found = append(found, "imports "+target+", which is for tests only")
+		case layerOf(target) >= 0 && layerOf(target) < layerOf(folder):
+			found = append(found, "imports "+target+", which is above it")
+		case from != to && slices.Contains(engines, from) && slices.Contains(engines, to):
+			found = append(found, "imports "+target+", another engine")
+		}
+	}
+	return found
+}
+
+func TestImportsPointDown(t *testing.T) {
+	files := 0
+	err := fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name() == "vendor" || entry.Name()[0] == '.'):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		files++
+		for _, fault := range faults(path.Dir(name), ownImports(t, name)...) {
+			t.Errorf("%s: %s", name, fault)
+		}
+		return nil
+	})
+	if err != nil || files == 0 {
+		t.Fatalf("read %d files: %v", files, err)
+	}
+}
+
+func ownImports(t *testing.T, name string) []string {
+	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join("..", name), nil, parser.ImportsOnly)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var imports []string
+	for _, spec := range file.Imports {
+		if folder, own := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module); own {
+			imports = append(imports, folder)
+		}
+	}
+	return imports
+}
+
+func TestWrongImportsAreCaught(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"internal/check", "internal/report"},
+		{"internal/format/avro", "internal/format"},
+		{"internal/format/avro", "internal/format/protobuf"},
+		{"internal/cli", "internal/registry/registrytest"},
+		{"internal/format/thrift", "internal/schema"},
+	} {
+		if faults(pair[0], pair[1]) == nil {
+			t.Errorf("%s may import %s", pair[0], pair[1])
+		}
+	}
+}
