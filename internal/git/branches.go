@@ -1,0 +1,125 @@
+package git
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Branch returns the branch that is checked out, or on a detached HEAD the one that
+// the CI system is building: for a pull request, its source. In a build of a tag it
+// returns the tag. Both may be empty.
+func (r *Repository) Branch() (branch, tag string, err error) {
+	job, _ := r.build() // names do not come from the event file, the only part that can fail
+	name, err := r.symbolic("HEAD")
+	if name == "" {
+		return job.branch, job.tag, err
+	}
+	return strings.TrimPrefix(name, branchPrefix), job.tag, nil
+}
+
+// DefaultBranch returns the name of the default branch. With no remote and no
+// main or master, it is the current branch. It is "" if the clone cannot tell.
+func (r *Repository) DefaultBranch() (string, error) {
+	job, _ := r.build()
+	trunk, err := r.trunk(job)
+	if trunk.value != "" || err != nil || len(r.config.remotes("url")) > 0 {
+		return trunk.value, err
+	}
+	branch, _, err := r.Branch()
+	return branch, err
+}
+
+// trunk finds the default branch's name, which is empty if nothing tells it.
+func (r *Repository) trunk(job build) (variable, error) {
+	if job.defaultBranch.value != "" {
+		return job.defaultBranch, nil
+	}
+	prefix := remotePrefix + r.remote() + "/"
+	target, err := r.symbolic(prefix + "HEAD")
+	if err != nil {
+		return variable{}, err
+	}
+	// The remote's HEAD is left dangling when its default branch is renamed.
+	const usual = "default branch name"
+	for _, candidate := range []variable{{r.remote() + "/HEAD", strings.TrimPrefix(target, prefix)}, {usual, "main"}, {usual, "master"}} {
+		if base, err := r.branchBase(candidate); base.Tip != "" || err != nil {
+			return candidate, err
+		}
+	}
+	if job.branch == "main" || job.branch == "master" {
+		return variable{usual, job.branch}, nil
+	}
+	return variable{}, nil
+}
+
+// BranchesContaining returns the sorted names, without a remote's, of the local and remote-tracking
+// branches that match a glob and contain the commit. If it finds none and a shallow clone may be why, that is an *Error.
+func (r *Repository) BranchesContaining(commit string, globs []string) ([]string, error) {
+	tips, err := r.references()
+	if err != nil {
+		return nil, err
+	}
+	containing := map[string]bool{}
+	var undecided error
+	for _, ref := range slices.Sorted(maps.Keys(tips)) {
+		name := r.branchName(ref)
+		if name == "" || containing[name] || !slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }) {
+			continue
+		}
+		if contains, err := r.IsAncestor(commit, tips[ref]); err != nil {
+			undecided = err
+		} else if contains {
+			containing[name] = true
+		}
+	}
+	if len(containing) == 0 {
+		return nil, undecided
+	}
+	return slices.Sorted(maps.Keys(containing)), nil
+}
+
+// branchName returns "" for a reference that is not a branch here or on the main remote. A fork's main is not ours.
+func (r *Repository) branchName(ref string) string {
+	for _, prefix := range []string{branchPrefix, remotePrefix + r.remote() + "/"} {
+		if name, ok := strings.CutPrefix(ref, prefix); ok && name != "HEAD" {
+			return name
+		}
+	}
+	return ""
+}
+
+// RemoteURL returns the address of origin, or else of the first remote, without credentials. It may be empty.
+func (r *Repository) RemoteURL() string {
+	return withoutCredentials(r.config["remote."+r.remote()+".url"])
+}
+
+// RunURL returns the address of the CI job that is running, or "".
+func (r *Repository) RunURL() string {
+	job, _ := r.build()
+	address, err := url.Parse(job.runURL)
+	if err != nil {
+		return ""
+	}
+	address.User = nil
+	return address.String()
+}
+
+// withoutCredentials does not parse the address, since a password may hold any character.
+func withoutCredentials(address string) string {
+	scheme, rest, isURL := strings.Cut(address, "://")
+	if !isURL {
+		if user, host, ok := strings.Cut(address, "@"); ok && user != "git" && strings.Contains(host, ":") {
+			return host
+		}
+		return address
+	}
+	if scheme != "file" {
+		rest = rest[strings.LastIndexByte(rest, '@')+1:]
+	}
+	rest, _, _ = strings.Cut(rest, "?")
+	return scheme + "://" + rest
+}

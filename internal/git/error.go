@@ -1,0 +1,50 @@
+package git
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrNoRepository says that a folder is not inside a git repository.
+var ErrNoRepository = errors.New("not inside a git repository")
+
+// errMissing marks an object that the repository does not hold. It is kept apart
+// from fs.ErrNotExist, which callers take to mean that a file is new.
+var errMissing = errors.New("no such object")
+
+// Error says that history is missing or unreadable, so there can be no verdict.
+type Error struct {
+	Message string
+	// Hint holds the command that fixes it, where there is one.
+	Hint string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func (r *Repository) shallowError(format string, args ...any) *Error {
+	return &Error{
+		Message: "this clone is shallow: " + fmt.Sprintf(format, args...),
+		Hint:    "git fetch --unshallow " + shellWord(r.remote()),
+	}
+}
+
+// fetchCommand returns the command that brings one branch with all its history.
+func (r *Repository) fetchCommand(branch string) string {
+	return r.fetchPrefix() + shellWord("+refs/heads/"+branch+":refs/remotes/"+r.remote()+"/"+branch)
+}
+
+func (r *Repository) fetchPrefix() string {
+	if len(r.shallow) > 0 {
+		return "git fetch --unshallow " + shellWord(r.remote()) + " "
+	}
+	return "git fetch " + shellWord(r.remote()) + " "
+}
+
+// shellWord quotes a name for a command that the user will paste.
+func shellWord(word string) string {
+	if !strings.ContainsAny(word, " \t\n!\"#$&'()*;<>?[\\]`{|}~") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

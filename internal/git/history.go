@@ -1,0 +1,167 @@
+package git
+
+import (
+	"cmp"
+	"encoding/hex"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// History is a commit's first-parent chain, with the changes that each commit made. Position 0 is the tip.
+type History struct {
+	repo *Repository
+	// chain is the first of the journals.
+	chain *journal
+	cut   error
+
+	mu       sync.Mutex
+	journals []*journal
+	trees    memo[Tree]
+}
+
+// Change says that the commit at Index changed a file. Old and New are blob IDs,
+// empty where the file is absent. The oldest commit adds all its files.
+type Change struct {
+	Index    int
+	Path     string
+	Old, New string
+}
+
+// History walks the chain once, for all files under dirs ("." for everything).
+// Other paths are walked for when they are asked about. An empty tip has an empty history.
+func (r *Repository) History(tip string, dirs []string) (*History, error) {
+	dirs, err := outermost(dirs)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{repo: r}
+	if h.chain, err = r.journal(tip, dirs); err != nil {
+		return nil, err
+	}
+	h.journals = []*journal{h.chain}
+	if h.Len() > 0 && r.shallow[h.Hash(h.Len()-1)] {
+		oldest, err := r.Commit(h.Hash(h.Len() - 1))
+		if err != nil {
+			return nil, err
+		}
+		if len(oldest.Parents) > 0 {
+			h.cut = r.shallowError("its history ends at commit %s, so older versions cannot be read", short(oldest.Hash))
+		}
+	}
+	return h, nil
+}
+
+// outermost sorts folders and drops those that lie in another.
+func outermost(dirs []string) ([]string, error) {
+	var kept []string
+	for _, dir := range dirs {
+		if dir = path.Clean(dir); !fs.ValidPath(dir) {
+			return nil, pathError(dir, fs.ErrInvalid)
+		}
+		if !withinAny(kept, dir) {
+			kept = append(slices.DeleteFunc(kept, func(other string) bool { return within(dir, other) }), dir)
+		}
+	}
+	slices.Sort(kept)
+	return kept, nil
+}
+
+// Len returns the number of commits.
+func (h *History) Len() int { return len(h.chain.Times) }
+
+// Hash returns the commit at a position.
+func (h *History) Hash(i int) string { return hex.EncodeToString(h.chain.hash(h.Len() - 1 - i)) }
+
+// Time returns the committer's time at a position, in UTC.
+func (h *History) Time(i int) time.Time { return time.Unix(h.chain.Times[h.Len()-1-i], 0).UTC() }
+
+// Tree returns the files at a position.
+func (h *History) Tree(i int) (Tree, error) {
+	hash := h.Hash(i)
+	return h.trees.get(hash, func() (Tree, error) { return h.repo.Tree(hash) })
+}
+
+// Cut returns an *Error if the chain ends only because the clone is shallow.
+func (h *History) Cut() error { return h.cut }
+
+// Changes returns the changes to one file, newest first. Like a Tree, it sees through symbolic links and submodules.
+func (h *History) Changes(name string) ([]Change, error) { return h.changes(scope{path: name}) }
+
+// ChangesUnder returns the changes to all files below a folder, newest first and then by path.
+func (h *History) ChangesUnder(dir string) ([]Change, error) {
+	return h.changes(scope{path: path.Clean(dir), isDir: true})
+}
+
+// scope is a file, or all that is below a folder.
+type scope struct {
+	path  string
+	isDir bool
+}
+
+func (h *History) changes(s scope) ([]Change, error) {
+	if !fs.ValidPath(s.path) {
+		return nil, pathError(s.path, fs.ErrInvalid)
+	}
+	edits, err := h.edits(s)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := h.throughLinks(s, edits)
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Or(a.Index-b.Index, strings.Compare(a.Path, b.Path)) })
+	return changes, err
+}
+
+// edit is a change as git records it, which may be to a link or a submodule.
+type edit struct {
+	index         int
+	before, after entry
+}
+
+// edits returns what happened in a scope, and to files that stood where the folders above it are.
+func (h *History) edits(s scope) ([]edit, error) {
+	j, err := h.journalFor(s)
+	if err != nil {
+		return nil, err
+	}
+	var edits []edit
+	for name := s.path; name != "."; name = path.Dir(name) {
+		if i, ok := slices.BinarySearch(j.Paths, name); ok {
+			edits = j.appendEdits(edits, i)
+		}
+	}
+	if s.isDir {
+		for i, end := rangeBelow(j.Paths, s.path, itself); i < end; i++ {
+			edits = j.appendEdits(edits, i)
+		}
+	}
+	return edits, h.repo.ctx.Err()
+}
+
+func (h *History) journalFor(s scope) (*journal, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, j := range h.journals {
+		if withinAny(j.Dirs, s.path) {
+			return j, nil
+		}
+	}
+	// Files that are asked about next are likely to be near this one, so the walk takes its whole top folder.
+	top, _, _ := strings.Cut(s.path, "/")
+	var tip string
+	if h.Len() > 0 {
+		tip = h.Hash(0)
+	}
+	j, err := h.repo.journal(tip, []string{top})
+	if err != nil {
+		return nil, err
+	}
+	if len(j.Times) != h.Len() {
+		return nil, &Error{Message: "the clone's depth changed while its history was being read"}
+	}
+	h.journals = append(h.journals, j)
+	return j, nil
+}

@@ -1,0 +1,142 @@
+package git
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+)
+
+// throughLinks turns edits into changes. What was ever behind a symbolic link or in a
+// submodule is looked up in the trees of the commits that could have changed it.
+func (h *History) throughLinks(s scope, edits []edit) ([]Change, error) {
+	detours, err := h.detours(s, edits)
+	if err != nil {
+		return nil, err
+	}
+	var changes []Change
+	for _, e := range edits {
+		name := e.after.path
+		change := Change{Index: e.index, Path: name, Old: e.before.fileID(), New: e.after.fileID()}
+		if change.Old != change.New && s.holds(name) && !withinAny(detours, name) {
+			changes = append(changes, change)
+		}
+	}
+	for _, detour := range detours {
+		found, err := h.replay(detour, s.isDir)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, slices.DeleteFunc(found, func(c Change) bool { return !s.holds(c.Path) })...)
+	}
+	return changes, nil
+}
+
+func (s scope) holds(name string) bool { return within(s.path, name) && s.isDir == (name != s.path) }
+
+func (e entry) fileID() string {
+	if e.kind != regular {
+		return ""
+	}
+	return e.id
+}
+
+// detours returns the parts of a scope that are not simply stored under their names.
+func (h *History) detours(s scope, edits []edit) ([]string, error) {
+	var detours []string
+	for _, e := range edits {
+		name := e.after.path
+		switch {
+		case (e.after.kind == link || e.after.kind == submodule) && within(name, s.path):
+			return []string{s.path}, nil
+		case e.after.kind == link:
+			detours = append(detours, name)
+		}
+	}
+	return outermost(detours)
+}
+
+// replay finds the changes to a file, and if deep is set to the files below that name, by reading trees.
+func (h *History) replay(name string, deep bool) ([]Change, error) {
+	moments := map[int]bool{}
+	if err := h.findMoments(scope{name, deep}, moments, map[string]bool{}, 0); err != nil {
+		return nil, err
+	}
+	var changes []Change
+	var before map[string]string
+	for _, i := range slices.Backward(slices.Sorted(maps.Keys(moments))) {
+		after, err := h.snapshot(i, name, deep)
+		if err != nil {
+			return nil, err
+		}
+		for file, id := range after {
+			if before[file] != id {
+				changes = append(changes, Change{Index: i, Path: file, Old: before[file], New: id})
+			}
+			delete(before, file)
+		}
+		for file, id := range before {
+			changes = append(changes, Change{Index: i, Path: file, Old: id})
+		}
+		before = after
+	}
+	return changes, nil
+}
+
+// findMoments collects the commits that touched a scope, or anything that a link in it ever led to.
+func (h *History) findMoments(s scope, moments map[int]bool, seen map[string]bool, depth int) error {
+	if seen[s.path] || depth > maxLinkDepth || len(seen) > maxFolderLinks || !fs.ValidPath(s.path) {
+		return nil
+	}
+	seen[s.path] = true
+	edits, err := h.edits(s)
+	if err != nil {
+		return err
+	}
+	for _, e := range edits {
+		moments[e.index] = true
+		if e.after.kind != link {
+			continue
+		}
+		data, err := h.repo.ReadBlob(e.after.id)
+		if err != nil {
+			return err
+		}
+		if path.IsAbs(string(data)) {
+			continue
+		}
+		target := path.Join(path.Dir(e.after.path), string(data))
+		if within(e.after.path, s.path) {
+			target = path.Join(target, s.path[len(e.after.path):])
+		}
+		if err := h.findMoments(scope{target, s.isDir}, moments, seen, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// snapshot maps files to their IDs at one commit. A link that led nowhere held no version of anything.
+func (h *History) snapshot(i int, name string, deep bool) (map[string]string, error) {
+	files, err := h.Tree(i)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	if deep {
+		if names, err = files.Files(name); err != nil && !errors.Is(err, errBadLink) {
+			return nil, err
+		}
+	}
+	ids := map[string]string{}
+	for _, file := range append(names, name) {
+		id, err := files.BlobID(file)
+		if err == nil {
+			ids[file] = id
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errBadLink) {
+			return nil, err
+		}
+	}
+	return ids, nil
+}

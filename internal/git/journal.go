@@ -1,0 +1,129 @@
+package git
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"maps"
+	"slices"
+)
+
+// journal records what each commit of a first-parent chain did to the files under
+// some folders. Commits are numbered from the oldest, so that numbers last as the chain grows.
+// It is packed, to be saved and loaded without decoding, and never modified once built.
+type journal struct {
+	Dirs     []string
+	HashSize int
+	// Hashes holds the commits' raw hashes, end to end.
+	Hashes []byte
+	Times  []int64
+	// Paths is sorted, and Records holds the versions of each, oldest first.
+	// A record is a commit's number, the kind of entry that it left, and that entry's raw ID.
+	Paths   []string
+	Records [][]byte
+}
+
+const (
+	numberSize = 4
+	idOffset   = numberSize + 1
+)
+
+func (j *journal) hash(number int) []byte { return j.Hashes[number*j.HashSize:][:j.HashSize] }
+
+// number returns the position of a commit from the oldest, or -1.
+func (j *journal) number(hash string) int {
+	raw, _ := hex.DecodeString(hash)
+	for number := len(j.Times) - 1; number >= 0; number-- {
+		if bytes.Equal(j.hash(number), raw) {
+			return number
+		}
+	}
+	return -1
+}
+
+// records yields the versions of one path, leaving out those of commits past the end of the chain.
+func (j *journal) records(path int) []byte {
+	records, size := j.Records[path], idOffset+j.HashSize
+	for len(records) > 0 && int(binary.BigEndian.Uint32(records[len(records)-size:])) >= len(j.Times) {
+		records = records[:len(records)-size]
+	}
+	return slices.Clip(records)
+}
+
+func (j *journal) appendEdits(edits []edit, path int) []edit {
+	before := entry{path: j.Paths[path]}
+	for record := range slices.Chunk(j.records(path), idOffset+j.HashSize) {
+		after := entry{path: before.path, kind: kind(record[numberSize])}
+		if after.kind != absent {
+			after.id = hex.EncodeToString(record[idOffset:])
+		}
+		edits = append(edits, edit{len(j.Times) - 1 - int(binary.BigEndian.Uint32(record)), before, after})
+		before = after
+	}
+	return edits
+}
+
+// blobs yields every version of every file.
+func (j *journal) blobs(yield func(id, name string) bool) {
+	for i, name := range j.Paths {
+		for _, e := range j.appendEdits(nil, i) {
+			if e.after.kind != submodule && !yield(e.after.id, name) {
+				return
+			}
+		}
+	}
+}
+
+// prefix returns the journal of the oldest count commits.
+func (j *journal) prefix(count int) *journal {
+	shorter := *j
+	shorter.Hashes, shorter.Times = slices.Clip(j.Hashes[:count*j.HashSize]), slices.Clip(j.Times[:count])
+	return &shorter
+}
+
+// recorder collects the records of consecutive commits by path, newest first, as a walk meets them.
+type recorder struct {
+	hashSize int
+	records  map[string][]byte
+}
+
+func (r *recorder) add(number int, e entry) {
+	record := append(binary.BigEndian.AppendUint32(r.records[e.path], uint32(number)), byte(e.kind))
+	if e.kind == absent {
+		record = append(record, make([]byte, r.hashSize)...)
+	} else {
+		record, _ = hex.AppendDecode(record, []byte(e.id))
+	}
+	r.records[e.path] = record
+}
+
+// extended returns the journal with more commits, given oldest first, and with what was recorded for them, oldest part first.
+func (j *journal) extended(commits []Commit, parts []*recorder) *journal {
+	longer := j.prefix(len(j.Times))
+	for _, commit := range commits {
+		longer.Hashes, _ = hex.AppendDecode(longer.Hashes, []byte(commit.Hash))
+		longer.Times = append(longer.Times, commit.Time.Unix())
+	}
+	byPath := map[string][]byte{}
+	for i, name := range j.Paths {
+		if records := j.records(i); len(records) > 0 {
+			byPath[name] = records
+		}
+	}
+	size := idOffset + j.HashSize
+	for _, part := range parts {
+		for name, newestFirst := range part.records {
+			records := slices.Grow(byPath[name], len(newestFirst))
+			for end := len(newestFirst); end > 0; end -= size {
+				records = append(records, newestFirst[end-size:end]...)
+			}
+			byPath[name] = records
+		}
+	}
+	longer.Paths = slices.Sorted(maps.Keys(byPath))
+	longer.Records = make([][]byte, len(longer.Paths))
+	for i, name := range longer.Paths {
+		longer.Records[i] = byPath[name]
+	}
+	return longer
+}

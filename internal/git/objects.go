@@ -1,0 +1,172 @@
+package git
+
+import (
+	"bufio"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+type object struct {
+	kind string
+	data []byte
+}
+
+// ReadBlob returns a file's content by its ID. Of a file that is larger than
+// schema.MaxFileSize it returns one byte more than that.
+func (r *Repository) ReadBlob(id string) ([]byte, error) { return r.read("blob", id) }
+
+// read returns an object that must exist, fetching it if this is a partial clone.
+func (r *Repository) read(kind, id string) ([]byte, error) {
+	found, err := r.object(id)
+	if errors.Is(err, errMissing) && r.promisor() != "" {
+		found, err = r.fetchObject(id)
+	}
+	switch {
+	case errors.Is(err, errMissing) && r.Shallow():
+		return nil, r.shallowError("it lacks the %s %s", kind, id)
+	case errors.Is(err, errMissing):
+		return nil, &Error{Message: fmt.Sprintf("the %s %s is missing from %s", kind, id, r.commonDir), Hint: "git fetch --refetch " + shellWord(r.remote())}
+	case err != nil:
+		return nil, err
+	case found.kind != kind:
+		return nil, &Error{Message: fmt.Sprintf("%s is a %s, not a %s", id, found.kind, kind)}
+	}
+	return found.data, nil
+}
+
+// object reads what is on this disk, or returns errMissing.
+func (r *Repository) object(id string) (object, error) {
+	if err := r.ctx.Err(); err != nil {
+		return object{}, err
+	}
+	if !r.isHash(id) {
+		return object{}, &Error{Message: fmt.Sprintf("%q is not an object ID", id)}
+	}
+	if r.library != nil && (!r.library.slow || !r.hasProgram()) {
+		found, err := r.library.object(id)
+		if err == nil || errors.Is(err, errMissing) && !r.hasProgram() {
+			return found, err
+		}
+		if !r.hasProgram() {
+			return object{}, damaged(id, err)
+		}
+	}
+	return r.batch.object(r, id)
+}
+
+func damaged(id string, cause error) *Error {
+	return &Error{Message: fmt.Sprintf("cannot read the object %s: %v", id, cause), Hint: "git fsck"}
+}
+
+func (r *Repository) isHash(text string) bool {
+	return len(text) == 2*r.config.hashSize() && isHex(text)
+}
+
+func isHex(text string) bool { return text != "" && strings.Trim(text, "0123456789abcdef") == "" }
+
+func isZero(hash string) bool { return strings.Trim(hash, "0") == "" }
+
+// hashBlob computes the ID that git gives to content.
+func hashBlob(hashSize int, content []byte) string {
+	digest := sha1.New()
+	if hashSize == sha256.Size {
+		digest = sha256.New()
+	}
+	digest.Write([]byte("blob " + strconv.Itoa(len(content)) + "\x00"))
+	digest.Write(content)
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+// batch reads objects through one `git cat-file`, started when it is first needed.
+type batch struct {
+	mu       sync.Mutex
+	process  *process
+	requests io.Writer
+	replies  *bufio.Reader
+}
+
+func (b *batch) object(r *Repository, id string) (object, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.process == nil {
+		p := r.command("cat-file", "--batch").offline()
+		if err := b.start(p); err != nil {
+			return object{}, p.failure(err)
+		}
+	}
+	p := b.process
+	found, err := b.request(id)
+	if err == nil || errors.Is(err, errMissing) {
+		return found, err
+	}
+	b.stop()
+	// Older versions of git die when they may not fetch a promised object.
+	if r.ctx.Err() == nil && strings.Contains(p.stderr.String(), "promisor remote") {
+		return object{}, errMissing
+	}
+	return object{}, p.failure(err)
+}
+
+func (b *batch) start(p *process) error {
+	requests, err := p.StdinPipe()
+	if err != nil {
+		return err
+	}
+	replies, err := p.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := p.Start(); err != nil {
+		return err
+	}
+	b.process, b.requests, b.replies = p, requests, bufio.NewReaderSize(replies, 64<<10)
+	return nil
+}
+
+func (b *batch) request(id string) (object, error) {
+	if _, err := io.WriteString(b.requests, id+"\n"); err != nil {
+		return object{}, err
+	}
+	header, err := b.replies.ReadString('\n')
+	if err != nil {
+		return object{}, err
+	}
+	fields := strings.Fields(header)
+	if len(fields) != 3 {
+		return object{}, errMissing
+	}
+	size, err := strconv.ParseInt(fields[2], 10, 64)
+	if err != nil {
+		return object{}, err
+	}
+	found, err := readObject(fields[1], size, b.replies)
+	if err != nil {
+		return object{}, err
+	}
+	if int64(len(found.data)) < size {
+		b.stop() // cheaper than skipping the rest
+		return found, nil
+	}
+	_, err = b.replies.Discard(1)
+	return found, err
+}
+
+func (b *batch) stop() {
+	if b.process != nil {
+		b.process.kill()
+		b.process = nil
+	}
+}
+
+func (b *batch) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stop()
+}

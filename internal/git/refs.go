@@ -1,0 +1,208 @@
+package git
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+const (
+	branchPrefix = "refs/heads/"
+	remotePrefix = "refs/remotes/"
+	tagPrefix    = "refs/tags/"
+)
+
+// Head returns the commit that is checked out, or "" on a branch without commits.
+func (r *Repository) Head() (string, error) {
+	hash, err := r.reference("HEAD")
+	if hash != "" || err != nil {
+		return hash, err
+	}
+	branch, err := r.symbolic("HEAD")
+	if err != nil {
+		return "", err
+	}
+	// A damaged reference reads as an absent one, but leaves its file behind.
+	if info, err := os.Lstat(filepath.Join(r.commonDir, filepath.FromSlash(branch))); branch == "" || err == nil && !info.IsDir() {
+		return "", &Error{Message: "cannot read " + cmp.Or(branch, "HEAD"), Hint: "git fsck"}
+	}
+	return "", nil
+}
+
+// Resolve returns the commit that a revision names, in any notation that git knows.
+// A branch that exists only on the remote is found there.
+func (r *Repository) Resolve(rev string) (string, error) {
+	hash, _, err := r.resolve(rev)
+	return hash, err
+}
+
+// resolve also returns the revision as it was found.
+func (r *Repository) resolve(rev string) (hash, name string, err error) {
+	for _, name := range []string{rev, r.remote() + "/" + rev} {
+		if hash, err := r.find(name); hash != "" || err != nil {
+			return hash, name, err
+		}
+	}
+	missing := &Error{Message: fmt.Sprintf("this repository has no branch, tag or commit %q", rev)}
+	switch name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(rev, branchPrefix), remotePrefix), r.remote()+"/"); {
+	case len(r.config.remotes("url")) == 0:
+		missing.Hint = "git branch --all"
+	case r.isHash(rev):
+		missing.Hint = r.fetchPrefix() + rev
+	case regexp.MustCompile(`^(refs/tags/|v?\d+\.\d|v\d+$)`).MatchString(rev):
+		missing.Hint = r.fetchPrefix() + "--tags"
+	case isRefName(name) && (len(name) < 7 || !isHex(name)):
+		missing.Hint = r.fetchCommand(name)
+	default:
+		missing.Hint = strings.TrimSpace(r.fetchPrefix())
+	}
+	return "", "", missing
+}
+
+func isRefName(name string) bool {
+	return plumbing.ReferenceName(branchPrefix+name).Validate() == nil
+}
+
+// find returns the commit that a revision names, or "" if there is none.
+func (r *Repository) find(rev string) (string, error) {
+	if r.isHash(rev) {
+		return r.peel(rev)
+	}
+	if rev == "HEAD" {
+		return r.Head()
+	}
+	if rev == "" || rev[0] == '-' || rev[0] == '^' {
+		return "", nil
+	}
+	if start, steps := cutAncestry(rev); steps > 0 {
+		return r.ancestor(start, steps)
+	}
+	if r.library != nil && isRefName(rev) {
+		for _, pattern := range []string{"%s", "refs/%s", tagPrefix + "%s", branchPrefix + "%s", remotePrefix + "%s", remotePrefix + "%s/HEAD"} {
+			if name := fmt.Sprintf(pattern, rev); strings.HasPrefix(name, "refs/") {
+				if hash, err := r.findReference(name); hash != "" || err != nil {
+					return hash, err
+				}
+			}
+		}
+		if !r.hasProgram() {
+			return r.peel(r.library.expand(rev))
+		}
+	}
+	hash, err := r.ask("rev-parse", "--quiet", "--verify", rev)
+	if err != nil {
+		return "", err
+	}
+	return r.peel(hash)
+}
+
+// cutAncestry splits the last ~N or ^ from a revision. They are followed here, so that a shallow clone is named as the cause.
+func cutAncestry(rev string) (start string, steps int) {
+	i := strings.LastIndexAny(rev, "~^")
+	if i <= 0 || strings.Contains(rev, ":") {
+		return rev, 0
+	}
+	steps, err := strconv.Atoi(cmp.Or(rev[i+1:], "1"))
+	if err != nil || rev[i] == '^' && steps != 1 {
+		return rev, 0
+	}
+	return rev[:i], steps
+}
+
+func (r *Repository) ancestor(rev string, steps int) (string, error) {
+	hash, err := r.find(rev)
+	for ; steps > 0 && hash != "" && err == nil; steps-- {
+		hash, err = r.Parent(hash)
+	}
+	return hash, err
+}
+
+// peel follows annotated tags to a commit, and returns "" if the repository holds no such commit.
+func (r *Repository) peel(id string) (string, error) {
+	for r.isHash(id) {
+		found, err := r.object(id)
+		switch {
+		case errors.Is(err, errMissing):
+			return "", nil
+		case err != nil:
+			return "", err
+		case found.kind == "commit":
+			return id, nil
+		case found.kind != "tag":
+			return "", nil
+		}
+		id, _, _ = strings.Cut(strings.TrimPrefix(string(found.data), "object "), "\n")
+	}
+	return "", nil
+}
+
+// findReference returns the commit of a full reference name, or "" if there is no such reference.
+func (r *Repository) findReference(name string) (string, error) {
+	id, err := r.reference(name)
+	if id == "" || err != nil {
+		return "", err
+	}
+	hash, err := r.peel(id)
+	if hash == "" && err == nil {
+		return "", &Error{Message: fmt.Sprintf("%s points to %s, which is not a commit of this repository", name, short(id)), Hint: "git fsck"}
+	}
+	return hash, err
+}
+
+// reference returns the object of a full reference name, or "" if there is no such reference.
+func (r *Repository) reference(name string) (string, error) {
+	if err := r.ctx.Err(); err != nil {
+		return "", err
+	}
+	if r.library == nil {
+		return r.ask("rev-parse", "--quiet", "--verify", name)
+	}
+	const maxDepth = 5 // as in git
+	for range maxDepth {
+		hash, target, err := r.library.reference(name)
+		if err != nil || hash != "" && isZero(hash) {
+			break
+		}
+		if target == "" {
+			return hash, nil
+		}
+		name = target
+	}
+	return "", &Error{Message: "cannot read " + name, Hint: "git fsck"}
+}
+
+// symbolic returns the name that a reference stands for, or "" if it is not symbolic.
+func (r *Repository) symbolic(name string) (string, error) {
+	if r.library == nil {
+		return r.ask("symbolic-ref", "--quiet", name)
+	}
+	_, target, err := r.library.reference(name)
+	if err != nil {
+		return "", &Error{Message: fmt.Sprintf("cannot read %s: %v", name, err), Hint: "git fsck"}
+	}
+	return target, nil
+}
+
+// references maps full names to hashes, for at least all local and remote-tracking branches.
+func (r *Repository) references() (map[string]string, error) {
+	if r.library != nil {
+		if hashes, err := r.library.references(); err == nil {
+			return hashes, nil
+		}
+	}
+	out, err := r.run("for-each-ref", "--format=%(refname) %(objectname) %(symref)", branchPrefix, remotePrefix)
+	hashes := map[string]string{}
+	for line := range strings.Lines(out) {
+		if fields := strings.Fields(line); len(fields) == 2 {
+			hashes[fields[0]] = fields[1]
+		}
+	}
+	return hashes, err
+}

@@ -1,0 +1,249 @@
+package git
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Tree is a set of files: a work tree, an index, a commit or a plain folder. Names
+// are slash paths from its root. Symbolic links are followed while they stay inside it.
+// ReadFile returns at most schema.MaxFileSize+1 bytes.
+type Tree interface {
+	fs.ReadFileFS
+	// Files lists all files below dir ("." for all), sorted, and none if dir is absent.
+	// A submodule's files are listed only if dir is that submodule or lies inside it.
+	Files(dir string) ([]string, error)
+	// BlobID returns git's ID of a file. The error is fs.ErrNotExist only if the file is truly absent.
+	BlobID(path string) (string, error)
+}
+
+type kind uint8
+
+const (
+	absent kind = iota
+	regular
+	folder
+	link
+	submodule
+)
+
+func kindOfMode(mode uint32) kind {
+	switch mode &^ 0o7777 {
+	case 0:
+		return absent
+	case 0o040000:
+		return folder
+	case 0o120000:
+		return link
+	case 0o160000:
+		return submodule
+	}
+	return regular
+}
+
+type entry struct {
+	path string
+	kind kind
+	// id is empty for what is read from the disk.
+	id string
+}
+
+// source supplies a tree's entries. It is given only paths that lead through no link or submodule.
+type source interface {
+	stat(name string) (entry, error)
+	// walk returns all that is below a folder, except folders.
+	walk(dir string) ([]entry, error)
+	// read returns a file's content or a link's target.
+	read(e entry) ([]byte, error)
+	blobID(e entry) (string, error)
+	// enter returns the files of a submodule.
+	enter(e entry) (source, error)
+}
+
+// Limits on symbolic links: in one path, as on Linux, and to folders in one listing.
+const (
+	maxLinkDepth   = 40
+	maxFolderLinks = 10_000
+)
+
+// errBadLink marks a link that cannot be followed.
+var errBadLink = errors.New("the symbolic link")
+
+// tree follows links and submodules in the same way for every source.
+type tree struct{ source source }
+
+// place is an entry with the source that holds it.
+type place struct {
+	source source
+	entry
+}
+
+func (t *tree) resolve(name string) (place, error) {
+	if !fs.ValidPath(name) {
+		return place{}, fs.ErrInvalid
+	}
+	hops := 0
+	trail, err := follow([]place{{t.source, entry{path: ".", kind: folder}}}, name, &hops)
+	if err != nil {
+		return place{}, err
+	}
+	return trail[len(trail)-1], nil
+}
+
+// follow extends a trail of folders, which starts at the root, by a relative path.
+func follow(trail []place, name string, hops *int) ([]place, error) {
+	for part := range strings.SplitSeq(name, "/") {
+		at, err := trail[len(trail)-1].entered()
+		switch {
+		case err != nil:
+			return nil, err
+		case at.kind != folder:
+			return append(trail, place{}), nil
+		case part == "" || part == ".":
+			continue
+		case part == ".." && len(trail) == 1:
+			return nil, fmt.Errorf("%w leads outside the repository", errBadLink)
+		case part == "..":
+			trail = trail[:len(trail)-1]
+			continue
+		}
+		next, err := at.source.stat(join(at.path, part))
+		if err != nil {
+			return nil, err
+		}
+		if next.kind != link {
+			trail = append(trail, place{at.source, next})
+		} else if trail, err = followLink(trail, place{at.source, next}, hops); err != nil {
+			return nil, err
+		}
+	}
+	return trail, nil
+}
+
+func followLink(trail []place, at place, hops *int) ([]place, error) {
+	if *hops++; *hops > maxLinkDepth {
+		return nil, fmt.Errorf("%w %s is part of a loop", errBadLink, at.path)
+	}
+	data, err := at.source.read(at.entry)
+	if err != nil {
+		return nil, err
+	}
+	target := string(data)
+	if path.IsAbs(target) || filepath.IsAbs(target) {
+		return nil, fmt.Errorf("%w %s has an absolute target, which leads outside the repository", errBadLink, at.path)
+	}
+	if trail, err = follow(trail, target, hops); err == nil && trail[len(trail)-1].kind == absent {
+		return nil, fmt.Errorf("%w %s leads to %q, which is not in the repository", errBadLink, at.path, target)
+	}
+	return trail, err
+}
+
+// entered turns a submodule into its root folder.
+func (p place) entered() (place, error) {
+	if p.kind != submodule {
+		return p, nil
+	}
+	inside, err := p.source.enter(p.entry)
+	return place{inside, entry{path: ".", kind: folder}}, err
+}
+
+func (t *tree) file(name string) (place, error) {
+	at, err := t.resolve(name)
+	if err == nil && at.kind != regular {
+		err = fs.ErrNotExist
+	}
+	return at, pathError(name, err)
+}
+
+func (t *tree) ReadFile(name string) ([]byte, error) {
+	at, err := t.file(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := at.source.read(at.entry)
+	return data, pathError(name, err)
+}
+
+func (t *tree) BlobID(name string) (string, error) {
+	at, err := t.file(name)
+	if err != nil {
+		return "", err
+	}
+	id, err := at.source.blobID(at.entry)
+	return id, pathError(name, err)
+}
+
+func (t *tree) Files(dir string) ([]string, error) {
+	dir = path.Clean(dir)
+	at, err := t.resolve(dir)
+	if err == nil {
+		at, err = at.entered()
+	}
+	if err != nil || at.kind != folder {
+		return nil, pathError(dir, err)
+	}
+	l := listing{tree: t}
+	if err := l.add(dir, []place{at}); err != nil {
+		return nil, pathError(dir, err)
+	}
+	slices.Sort(l.names)
+	return l.names, nil
+}
+
+type listing struct {
+	tree        *tree
+	names       []string
+	folderLinks int
+}
+
+// add lists the last of the open places under the name dir. The others are the links that led to it.
+func (l *listing) add(dir string, open []place) error {
+	at := open[len(open)-1]
+	entries, err := at.source.walk(at.path)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		name := e.path
+		if dir != at.path {
+			name = join(dir, below(at.path, e.path))
+		}
+		if e.kind == regular {
+			l.names = append(l.names, name)
+		} else if e.kind == link {
+			if err := l.addLink(name, append(open[:len(open)-1:len(open)-1], place{at.source, e})); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *listing) addLink(name string, open []place) error {
+	target, err := l.tree.resolve(name)
+	switch {
+	case errors.Is(err, errBadLink), err == nil && target.kind == regular:
+		l.names = append(l.names, name) // a bad link is reported to whoever reads it
+		return nil
+	case err != nil || target.kind != folder:
+		return err
+	case slices.ContainsFunc(open, func(p place) bool { return p.source == target.source && within(target.path, p.path) }):
+		return nil // the folder holds a link that led here
+	}
+	if l.folderLinks++; l.folderLinks > maxFolderLinks {
+		return fmt.Errorf("more than %d symbolic links lead to folders", maxFolderLinks)
+	}
+	return l.add(name, append(open, target))
+}
+
+func pathError(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: "read", Path: name, Err: err}
+}

@@ -1,0 +1,224 @@
+package git
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Tree returns the files of a commit, reading folders as they are needed. "" gives the empty tree.
+func (r *Repository) Tree(commit string) (Tree, error) {
+	files, err := r.commitSource(commit)
+	if err != nil {
+		return nil, err
+	}
+	return &tree{files}, nil
+}
+
+func (r *Repository) commitSource(hash string) (*commitSource, error) {
+	if hash == "" {
+		return &commitSource{stored: stored{r}}, nil
+	}
+	commit, err := r.Commit(hash)
+	return &commitSource{stored{r}, commit.tree}, err
+}
+
+// stored reads entries from the object store.
+type stored struct{ repo *Repository }
+
+func (s stored) read(e entry) ([]byte, error)   { return s.repo.ReadBlob(e.id) }
+func (s stored) blobID(e entry) (string, error) { return e.id, nil }
+
+func (s stored) enter(e entry) (source, error) {
+	inner, err := s.repo.submodule(e.path)
+	if err != nil {
+		return nil, err
+	}
+	return inner.pinned.get(e.id, func() (source, error) {
+		files, err := inner.commitSource(e.id)
+		var missing *Error
+		if errors.As(err, &missing) {
+			return nil, &Error{
+				Message: fmt.Sprintf("the submodule %s lacks its commit %s", e.path, short(e.id)),
+				Hint:    "git -C " + shellWord(e.path) + strings.TrimPrefix(inner.fetchPrefix(), "git") + e.id,
+			}
+		}
+		return files, err
+	})
+}
+
+// expect says that listed files are likely to be read.
+func (s stored) expect(entries []entry) {
+	s.repo.expect(func(yield func(id, name string) bool) {
+		for _, e := range entries {
+			if e.kind != submodule && !yield(e.id, e.path) {
+				return
+			}
+		}
+	})
+}
+
+type commitSource struct {
+	stored
+	// root is the ID of the top folder, or empty.
+	root string
+}
+
+func (s *commitSource) stat(name string) (entry, error) {
+	found := entry{kind: folder, id: s.root}
+	if name == "." {
+		return found, nil
+	}
+	parent, err := s.stat(path.Dir(name))
+	if err != nil || parent.kind != folder {
+		return entry{}, err
+	}
+	items, err := s.repo.folder(parent.id)
+	if err != nil {
+		return entry{}, err
+	}
+	i, ok := slices.BinarySearchFunc(items, path.Base(name), func(it item, base string) int { return strings.Compare(it.name, base) })
+	if !ok {
+		return entry{}, nil
+	}
+	return items[i].entry(name), nil
+}
+
+func (s *commitSource) walk(dir string) ([]entry, error) {
+	top, err := s.stat(dir)
+	if err != nil {
+		return nil, err
+	}
+	var entries []entry
+	err = s.repo.diff(dir, entry{}, top, []string{"."}, func(_, added entry) { entries = append(entries, added) })
+	s.expect(entries)
+	return entries, err
+}
+
+// diff reports what differs within dirs between two versions of one path. Folders are
+// never reported, and those with equal IDs are not opened.
+func (r *Repository) diff(name string, before, after entry, dirs []string, report func(before, after entry)) error {
+	if before.id == after.id && before.kind == after.kind {
+		return nil
+	}
+	var folders [2][]item
+	for i, side := range []*entry{&before, &after} {
+		if side.kind == folder {
+			var err error
+			if folders[i], err = r.folder(side.id); err != nil {
+				return err
+			}
+			*side = entry{}
+		}
+		side.path = name
+	}
+	if (before.kind != absent || after.kind != absent) && withinAny(dirs, name) {
+		report(before, after)
+	}
+	for left, right := folders[0], folders[1]; len(left)+len(right) > 0; {
+		var a, b item
+		switch {
+		case len(right) == 0 || len(left) > 0 && left[0].name < right[0].name:
+			a, left = left[0], left[1:]
+		case len(left) == 0 || right[0].name < left[0].name:
+			b, right = right[0], right[1:]
+		default:
+			a, b, left, right = left[0], right[0], left[1:], right[1:]
+		}
+		if a == b {
+			continue
+		}
+		inner := join(name, max(a.name, b.name))
+		if slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, inner) || within(inner, dir) }) {
+			if err := r.diff(inner, a.entry(inner), b.entry(inner), dirs, report); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// item is one line of a folder. Its strings share the memory of the folder's object.
+type item struct {
+	name, rawID string
+	kind        kind
+}
+
+func (it item) entry(name string) entry {
+	return entry{path: name, kind: it.kind, id: hex.EncodeToString([]byte(it.rawID))}
+}
+
+// folder returns the items of a tree object, sorted by name.
+func (r *Repository) folder(id string) ([]item, error) {
+	if id == "" {
+		return nil, nil
+	}
+	if items, ok := r.folders.get(id); ok {
+		return items, nil
+	}
+	data, err := r.read("tree", id)
+	if err != nil {
+		return nil, err
+	}
+	items, err := parseFolder(string(data), r.config.hashSize())
+	if err != nil {
+		return nil, damaged(id, err)
+	}
+	r.folders.put(id, items)
+	return items, nil
+}
+
+func parseFolder(data string, hashSize int) ([]item, error) {
+	items := make([]item, 0, len(data)/(hashSize+16))
+	for data != "" {
+		digits, rest, _ := strings.Cut(data, " ")
+		name, rest, _ := strings.Cut(rest, "\x00")
+		if len(rest) < hashSize || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
+			return nil, errors.New("the folder is malformed")
+		}
+		var mode uint32
+		for _, digit := range []byte(digits) {
+			mode = mode<<3 | uint32(digit-'0')
+		}
+		items = append(items, item{name: name, rawID: rest[:hashSize], kind: kindOfMode(mode)})
+		data = rest[hashSize:]
+	}
+	// Git sorts a folder as if its name ended in a slash.
+	slices.SortFunc(items, func(a, b item) int { return strings.Compare(a.name, b.name) })
+	return items, nil
+}
+
+// folderCache keeps the folders that were used last, in two generations.
+type folderCache struct {
+	mu            sync.Mutex
+	recent, older map[string][]item
+	size          int
+}
+
+const itemsPerGeneration = 100_000
+
+func (c *folderCache) get(id string) ([]item, bool) {
+	c.mu.Lock()
+	items, isRecent := c.recent[id]
+	older, isOlder := c.older[id]
+	c.mu.Unlock()
+	if !isRecent && isOlder {
+		c.put(id, older)
+		return older, true
+	}
+	return items, isRecent
+}
+
+func (c *folderCache) put(id string, items []item) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.recent == nil || c.size > itemsPerGeneration {
+		c.recent, c.older, c.size = map[string][]item{}, c.recent, 0
+	}
+	c.recent[id] = items
+	c.size += len(items) + 1
+}

@@ -1,0 +1,174 @@
+package git
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"sync"
+)
+
+// WorkTree returns the tracked files as they are on disk, and the untracked ones that
+// git does not ignore. Files that a sparse checkout leaves out come from the index.
+func (r *Repository) WorkTree() (Tree, error) {
+	files, err := r.workSource()
+	if err != nil {
+		return nil, err
+	}
+	return &tree{files}, nil
+}
+
+func (r *Repository) workSource() (*workSource, error) {
+	staged, err := r.index()
+	if err != nil {
+		return nil, err
+	}
+	return &workSource{repo: r, disk: disk{r.root, r.config.hashSize()}, staged: staged, untracked: map[string][]string{}}, nil
+}
+
+// stamp is the part of a file's status by which git takes it to be unchanged.
+type stamp struct {
+	size, modified, changed int64
+	inode                   uint32
+}
+
+type workSource struct {
+	repo   *Repository
+	disk   disk
+	staged *indexSource
+
+	infos      memo[fs.FileInfo]
+	ids        memo[string]
+	submodules memo[source]
+
+	mu sync.Mutex
+	// untracked holds the sorted files below each folder that was searched.
+	untracked map[string][]string
+}
+
+// lstat returns nil for a file that is absent, or that only a link to a folder leads to.
+func (s *workSource) lstat(name string) (fs.FileInfo, error) {
+	return s.infos.get(name, func() (fs.FileInfo, error) {
+		if dir := path.Dir(name); dir != "." {
+			if parent, err := s.lstat(dir); parent == nil || !parent.IsDir() {
+				return nil, err
+			}
+		}
+		return s.disk.lstat(name)
+	})
+}
+
+func (s *workSource) stat(name string) (entry, error) {
+	if err := s.repo.ctx.Err(); err != nil {
+		return entry{}, err
+	}
+	info, err := s.lstat(name)
+	if err != nil {
+		return entry{}, err
+	}
+	found := entry{path: name}
+	if info != nil {
+		found.kind = kindOfFile(info.Mode())
+	}
+	switch tracked := s.staged.find(name); {
+	case tracked != nil:
+		return s.reconcile(tracked, found), nil
+	case found.kind == absent && slices.ContainsFunc(s.staged.below(name), func(e indexEntry) bool { return e.skipWorktree }):
+		return entry{path: name, kind: folder}, nil
+	case found.kind == absent || found.kind == folder:
+		return found, nil
+	}
+	names, err := s.untrackedBelow(path.Dir(name))
+	if _, listed := slices.BinarySearch(names, name); !listed {
+		return entry{}, err
+	}
+	return found, nil
+}
+
+// reconcile decides between a tracked file's index entry and what is on disk.
+func (s *workSource) reconcile(tracked *indexEntry, found entry) entry {
+	switch {
+	case tracked.skipWorktree && (found.kind == absent || !s.repo.config.flag("core.sparsecheckout", false)):
+		return tracked.entry
+	case tracked.kind == submodule && found.kind == folder:
+		found.kind = submodule
+	case tracked.kind == link && found.kind == regular && !s.repo.config.flag("core.symlinks", true):
+		return tracked.entry // the file only holds the name of the target
+	}
+	return found
+}
+
+func (s *workSource) walk(dir string) ([]entry, error) {
+	names, err := s.untrackedBelow(dir)
+	if err != nil {
+		return nil, err
+	}
+	names = slices.Clone(names)
+	for _, tracked := range s.staged.below(dir) {
+		names = append(names, tracked.path)
+	}
+	entries := make([]entry, 0, len(names))
+	for _, name := range names {
+		e, err := s.stat(name)
+		if err != nil {
+			e = entry{path: name, kind: regular} // reported to whoever reads it
+		}
+		if e.kind != absent && e.kind != folder {
+			entries = append(entries, e)
+		}
+	}
+	s.staged.expect(entries)
+	return entries, s.repo.ctx.Err()
+}
+
+func (s *workSource) untrackedBelow(dir string) ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for searched := dir; ; searched = path.Dir(searched) {
+		if names, ok := s.untracked[searched]; ok {
+			from, to := rangeBelow(names, dir, itself)
+			return names[from:to], nil
+		}
+		if searched == "." {
+			break
+		}
+	}
+	if info, err := s.lstat(dir); info == nil {
+		return nil, err
+	}
+	names, err := s.findUntracked(dir)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	s.untracked[dir] = names
+	return names, nil
+}
+
+func (s *workSource) read(e entry) ([]byte, error) {
+	if e.id != "" {
+		return s.staged.read(e)
+	}
+	return s.disk.read(e)
+}
+
+func (s *workSource) blobID(e entry) (string, error) {
+	if e.id != "" {
+		return e.id, nil
+	}
+	if tracked := s.staged.find(e.path); tracked != nil && tracked.kind == regular {
+		if info, _ := s.lstat(e.path); info != nil && tracked.stamp == stampOf(info) {
+			return tracked.id, nil
+		}
+	}
+	return s.ids.get(e.path, func() (string, error) { return s.disk.blobID(e) })
+}
+
+func (s *workSource) enter(e entry) (source, error) {
+	return s.submodules.get(e.path, func() (source, error) {
+		inner, err := s.repo.submodule(e.path)
+		if err != nil {
+			return nil, err
+		}
+		return inner.workSource()
+	})
+}
