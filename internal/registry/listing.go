@@ -1,0 +1,239 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// pageSize is the most rows that Confluent gives at once, unless configured otherwise.
+	pageSize = 1000
+	// fewSubjects are asked for one by one: a listing takes three requests at best.
+	fewSubjects = 4
+	// rowsPerSubject is how many rows of a listing are worth reading to save one request.
+	rowsPerSubject = 50
+)
+
+// pages reads a list to its end, or until enough says so. A short page proves
+// nothing, and some servers ignore the offset, so only a page with nothing new ends it.
+func pages[T comparable](ctx context.Context, conn *connection, first *request, enough func([]T) bool) ([]T, error) {
+	var items []T
+	seen := map[T]bool{}
+	for r, offset := *first, 0; ; r.query = with(first.query, "offset", offset) {
+		page, err := call[[]T](ctx, conn, &r)
+		if err != nil {
+			return nil, err
+		}
+		before := len(items)
+		for _, item := range page {
+			if !seen[item] {
+				seen[item], items = true, append(items, item)
+			}
+		}
+		if offset += len(page); len(items) == before || enough != nil && enough(items) {
+			return items, nil
+		}
+	}
+}
+
+func with(query url.Values, name string, number int) url.Values {
+	extended := url.Values{}
+	maps.Copy(extended, query)
+	extended.Set(name, strconv.Itoa(number))
+	return extended
+}
+
+// Subjects implements Source. It covers every context, unless the URL names one.
+func (c *Client) Subjects(ctx context.Context) ([]string, error) {
+	return c.subjects.get(ctx, struct{}{}, func() ([]string, error) { return c.listSubjects(ctx, url.Values{}) })
+}
+
+func (c *Client) listSubjects(ctx context.Context, query url.Values) ([]string, error) {
+	prefix := c.home.absolute("")
+	if prefix != "" {
+		query.Set("subjectPrefix", prefix)
+	}
+	names, err := pages[string](ctx, c.conn, get("/subjects", query), nil)
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) })
+	for i, name := range names {
+		names[i] = c.home.relative(name)
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// listPage reads one page of GET /schemas. It hangs up after the most rows that the
+// caller can use, since some servers ignore every parameter and send all they have.
+func (c *Client) listPage(ctx context.Context, query url.Values, most int) (rows []*row, overflow bool, err error) {
+	r := get("/schemas", query).asOptional()
+	usable := true
+	r.read = func(decoder *json.Decoder) error {
+		rows = nil
+		if err := openList(decoder); err != nil {
+			return err
+		}
+		for decoder.More() {
+			var next storedRow
+			if err := decoder.Decode(&next); err != nil {
+				return err
+			}
+			if usable, overflow = next.validate() == nil, len(rows) == most; overflow || !usable {
+				return nil
+			}
+			rows = append(rows, &next.row)
+		}
+		_, err := decoder.Token()
+		return err
+	}
+	if err = c.conn.do(ctx, r); err == nil && !usable {
+		err = c.inconsistent("lists schemas without their subjects")
+	}
+	if err != nil && ctx.Err() == nil {
+		c.noListing.Store(true)
+	}
+	return rows, overflow, err
+}
+
+// listVersions returns, by number, up to count of a subject's own versions,
+// soft-deleted ones included. They come first among those that start with its name.
+func (c *Client) listVersions(ctx context.Context, subject string, count int) (map[int]*row, error) {
+	found := map[int]*row{}
+	query := flags("deleted")
+	query.Set("subjectPrefix", subject)
+	for len(found) < count && !c.noListing.Load() && !c.unpagedListing.Load() {
+		before, limit := len(found), min(count-len(found), pageSize)
+		rows, overflow, err := c.listPage(ctx, with(with(query, "offset", before), "limit", limit), pageSize)
+		if err != nil {
+			return found, err
+		}
+		if overflow {
+			c.unpagedListing.Store(true)
+		}
+		for _, next := range rows {
+			if next.Subject == subject {
+				found[next.Version] = next
+			}
+		}
+		if len(rows) == 0 || len(found)-before < len(rows) {
+			break
+		}
+	}
+	return found, nil
+}
+
+// listAll reads a whole listing, or returns false if it fails or has more than most rows.
+func (c *Client) listAll(ctx context.Context, query url.Values, most int) ([]*row, bool) {
+	if c.noListing.Load() {
+		return nil, false
+	}
+	if !c.unpagedListing.Load() {
+		beyond, overflow, err := c.listPage(ctx, with(with(query, "offset", most), "limit", 1), 1)
+		if err != nil || len(beyond) > 0 && !overflow {
+			return nil, false
+		}
+		if overflow {
+			c.unpagedListing.Store(true)
+		}
+	}
+	var all []*row
+	seen := map[pin]bool{}
+	for offset := 0; ; {
+		rows, overflow, err := c.listPage(ctx, with(with(query, "offset", offset), "limit", pageSize), most)
+		if err != nil || overflow || len(all) > most {
+			return nil, false
+		}
+		before := len(all)
+		for _, next := range rows {
+			if key := (pin{next.Subject, next.Version}); !seen[key] {
+				seen[key], all = true, append(all, next)
+			}
+		}
+		if offset += len(rows); len(all) == before {
+			return all, true
+		}
+	}
+}
+
+// Prefetch implements Source. A listing never proves that a subject is absent, since
+// permissions and concurrent deletes can hide rows; each one missing is asked for by name.
+func (c *Client) Prefetch(ctx context.Context, subjects []string) error {
+	var wanted []string
+	for _, subject := range subjects {
+		wanted = append(wanted, c.home.absolute(subject))
+	}
+	slices.Sort(wanted)
+	wanted = slices.DeleteFunc(slices.Compact(wanted), c.knowsLatest)
+	advance := c.counter(len(wanted))
+	for _, group := range byContext(wanted) {
+		if len(group) > fewSubjects {
+			c.listLatest(ctx, group)
+		}
+	}
+	missing := slices.DeleteFunc(slices.Clone(wanted), c.knowsLatest)
+	advance(len(wanted) - len(missing))
+	// Each subject's error is kept for whoever asks about it.
+	_, _ = gather(missing, func(subject string) (*Version, error) {
+		defer advance(1)
+		return c.latestOf(ctx, subject)
+	})
+	return c.outage(ctx)
+}
+
+func (c *Client) knowsLatest(subject string) bool {
+	_, known := c.latest.peek(subject)
+	return known
+}
+
+func (c *Client) listLatest(ctx context.Context, subjects []string) {
+	query := flags("latestOnly", "aliases")
+	query.Set("subjectPrefix", commonPrefix(subjects))
+	rows, _ := c.listAll(ctx, query, max(rowsPerSubject*len(subjects), pageSize))
+	latest := map[string]*Version{}
+	for _, found := range rows {
+		version := c.version(found, false)
+		c.versions.put(pin{found.Subject, found.Version}, version)
+		// An alias hides any versions that its name had before.
+		if latest[found.Subject] == nil {
+			latest[found.Subject] = version
+		}
+		for _, alias := range found.Aliases {
+			latest[alias] = version
+			c.aliases.Store(alias, found.Subject)
+		}
+	}
+	for _, subject := range subjects {
+		if version := latest[subject]; version != nil {
+			c.latest.put(subject, version)
+		}
+	}
+}
+
+// byContext groups absolute subjects, keeping their order.
+func byContext(subjects []string) [][]string {
+	groups := map[string][]string{}
+	for _, subject := range subjects {
+		context, _ := SplitContext(subject)
+		groups[context] = append(groups[context], subject)
+	}
+	var ordered [][]string
+	for _, context := range slices.Sorted(maps.Keys(groups)) {
+		ordered = append(ordered, groups[context])
+	}
+	return ordered
+}
+
+// commonPrefix is what sorted names all start with, in whole characters.
+func commonPrefix(names []string) string {
+	first, last := names[0], names[len(names)-1]
+	for i, char := range first {
+		if !strings.HasPrefix(last[i:], string(char)) {
+			return first[:i]
+		}
+	}
+	return first
+}

@@ -1,0 +1,147 @@
+// Package registry is a client for the Confluent Schema Registry API, and for the
+// products that imitate it.
+//
+// It knows HTTP and the API, not schema contents. It never deletes, and it
+// reports a subject as absent only when the registry has said so in as many words.
+package registry
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Source is what a check reads: a live *Client or a *Snapshot. It is safe for
+// concurrent use and fetches each fact once, so callers must not modify what it
+// returns. Aliases are followed as the registry follows them.
+type Source interface {
+	// URL is the registry's address, without credentials.
+	URL() string
+	// Prefetch loads the latest versions of the subjects by the cheapest route. It
+	// fails only if the whole registry does; one subject's error waits in Latest.
+	Prefetch(ctx context.Context, subjects []string) error
+	// Latest returns nil, nil only if the subject has no live version.
+	Latest(ctx context.Context, subject string) (*Version, error)
+	// Versions lists every version, oldest first, with the soft-deleted ones marked.
+	Versions(ctx context.Context, subject string) ([]Version, error)
+	// Version finds soft-deleted versions too; a missing one is an error of class
+	// NotFound. As with references, a subject's own version comes before its alias's.
+	Version(ctx context.Context, subject string, number int) (*Version, error)
+	// Settings are those that a registration under the subject would meet.
+	Settings(ctx context.Context, subject string) (Settings, error)
+	// Mode is the one that a registration under the subject would meet.
+	Mode(ctx context.Context, subject string) (string, error)
+	// Subjects lists the subjects that have a live version, sorted.
+	Subjects(ctx context.Context) ([]string, error)
+}
+
+// The modes of a subject. Only ReadWrite admits an ordinary registration.
+const (
+	ReadWrite        = "READWRITE"
+	ReadOnly         = "READONLY"
+	ReadOnlyOverride = "READONLY_OVERRIDE"
+	Import           = "IMPORT"
+)
+
+// Reference pins a version of another subject under a name. Subject is spelled as
+// it was registered: pass it through Qualify before reading it.
+type Reference struct {
+	Name    string `json:"name"`
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+}
+
+// Metadata is part of a version's content. Nil inherits; empty clears.
+type Metadata struct {
+	Properties map[string]string   `json:"properties,omitempty"`
+	Tags       map[string][]string `json:"tags,omitempty"`
+	Sensitive  []string            `json:"sensitive,omitempty"`
+}
+
+// VersionProperty is the metadata property that the registry itself maintains.
+const VersionProperty = "confluent:version"
+
+// Schema is content as it is sent to a registry.
+type Schema struct {
+	Type       schema.Type `json:"schemaType,omitempty"`
+	Text       string      `json:"schema"`
+	References []Reference `json:"references,omitempty"`
+	Metadata   *Metadata   `json:"metadata,omitempty"`
+}
+
+// Version is content as one subject stores it.
+type Version struct {
+	Schema
+	// Subject is the target's name behind an alias. It is qualified unless it is in
+	// the context that the registry's URL names, normally the default one.
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+	ID      int    `json:"id"`
+	GUID    string `json:"guid,omitempty"`
+	// Time is when the version was registered; zero if the registry does not say.
+	Time    time.Time `json:"time,omitzero"`
+	Deleted bool      `json:"deleted,omitempty"`
+}
+
+// Settings are a subject's effective configuration.
+type Settings struct {
+	Level schema.Level `json:"level"`
+	// LevelFrom says in words where the settings came from, to follow "from".
+	LevelFrom string `json:"level_from"`
+	// JSONPolicy is empty where the registry has none set, which means strict.
+	JSONPolicy         schema.JSONPolicy `json:"json_policy,omitempty"`
+	Normalize          bool              `json:"normalize,omitempty"`
+	CompatibilityGroup string            `json:"compatibility_group,omitempty"`
+	ValidateFields     bool              `json:"validate_fields,omitempty"`
+	// LenientParsing is the registry's validateNewSchemas=false.
+	LenientParsing   bool      `json:"lenient_parsing,omitempty"`
+	DefaultMetadata  *Metadata `json:"default_metadata,omitempty"`
+	OverrideMetadata *Metadata `json:"override_metadata,omitempty"`
+	// Alias is the subject that this one stands for; the other fields are then that one's.
+	Alias string `json:"alias,omitempty"`
+}
+
+// EffectiveMetadata is what a registration would store: the default, then the
+// requested metadata or else that of the latest version (nil if none), then the override.
+func (s Settings) EffectiveMetadata(requested *Metadata, latest *Version) *Metadata {
+	if requested == nil && latest != nil {
+		requested = latest.Metadata
+	}
+	return s.DefaultMetadata.overlay(requested).overlay(s.OverrideMetadata)
+}
+
+func (m *Metadata) overlay(top *Metadata) *Metadata {
+	if m == nil {
+		return top
+	}
+	if top == nil {
+		return m
+	}
+	sensitive := slices.Concat(m.Sensitive, top.Sensitive)
+	slices.Sort(sensitive)
+	return &Metadata{
+		Properties: overlayMap(m.Properties, top.Properties),
+		Tags:       overlayMap(m.Tags, top.Tags),
+		Sensitive:  slices.Compact(sensitive),
+	}
+}
+
+func overlayMap[V any](bottom, top map[string]V) map[string]V {
+	if len(bottom) == 0 {
+		return top
+	}
+	merged := maps.Clone(bottom)
+	maps.Copy(merged, top)
+	return merged
+}
+
+// Identity tells one registry from another. Fields that the product lacks are empty.
+type Identity struct {
+	// Release is the server's version, such as "8.3.0".
+	Release         string `json:"release,omitempty"`
+	KafkaCluster    string `json:"kafka_cluster,omitempty"`
+	RegistryCluster string `json:"registry_cluster,omitempty"`
+}

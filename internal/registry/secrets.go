@@ -1,0 +1,56 @@
+package registry
+
+import (
+	"encoding/json"
+	"html"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// maxQuoted bounds how many characters of a server's text a message repeats.
+const maxQuoted = 600
+
+// secrets removes credentials from text that others wrote: a server may echo
+// what it was sent.
+type secrets struct {
+	mu sync.Mutex
+	// spellings are sorted longest first, so that no secret is left half hidden.
+	spellings []string
+}
+
+func (s *secrets) add(values ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range values {
+		if value == "" {
+			continue
+		}
+		quoted, _ := json.Marshal(value) // a string always encodes
+		s.spellings = append(s.spellings, value, url.QueryEscape(value), url.PathEscape(value),
+			html.EscapeString(value), string(quoted[1:len(quoted)-1]))
+	}
+	slices.SortStableFunc(s.spellings, func(a, b string) int { return len(b) - len(a) })
+}
+
+func (s *secrets) hide(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pairs := make([]string, 0, 2*len(s.spellings))
+	for _, spelling := range s.spellings {
+		pairs = append(pairs, spelling, "***")
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// quote makes foreign text fit for a message: no secret, one line, bounded.
+func (s *secrets) quote(text string) string {
+	words := strings.FieldsFunc(s.hide(text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	line := []rune(strings.Join(words, " "))
+	if len(line) > maxQuoted {
+		return string(line[:maxQuoted]) + "..."
+	}
+	return string(line)
+}
