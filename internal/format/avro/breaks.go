@@ -1,0 +1,187 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// unreadableType reports a written type, or one branch of it, that the reader has no type for.
+func (c *comparison) unreadableType(w *node, at site, code string) {
+	proof := &experiment{trail: at.trail, typ: w}
+	if c.onlyBranchesDiffer(at.slot) {
+		var f finding.Finding
+		if name := w.brief(); c.backward() {
+			f = c.atSite(&branchRemoved, at, "no longer allows %s", name)
+			f.Old = name
+		} else {
+			f = c.atSite(&branchAdded, at, "now also allows %s", name)
+			f.New = name
+		}
+		c.reportBreak(f, code, at, proof)
+		return
+	}
+	older, newer := byAge(c, at.whole.reader, at.whole.writer)
+	before, after := describeChange(older, newer)
+	f := c.atSite(&typeChanged, at, "changed from %s to %s", before, after)
+	f.Old, f.New = before, after
+	if older, newer = byAge(c, at.slot.reader, at.slot.writer); c.backward() && !promotes(newer.kind, older.kind) && code != nameMismatch {
+		f.Fix = fmt.Sprintf("use a union that still holds %s, or %s", w.brief(), newFieldRoute)
+	} else {
+		f.Fix = fmt.Sprintf("keep %s; %s", older.brief(), newFieldRoute)
+	}
+	c.reportBreak(f, code, at, proof)
+}
+
+// describeChange names two types, with their kinds where the names alone would not differ.
+func describeChange(older, newer *node) (before, after string) {
+	before, after = older.brief(), newer.brief()
+	if before == after {
+		return older.briefWithKinds(), newer.briefWithKinds()
+	}
+	return before, after
+}
+
+// onlyBranchesDiffer reports whether the reader has a part of the writer's union and nothing else.
+func (c *comparison) onlyBranchesDiffer(slot pair) bool {
+	if slot.writer.kind != unionKind {
+		return false
+	}
+	only, known := c.narrowed[slot]
+	if !known {
+		only = !slices.ContainsFunc(slot.reader.branches(), func(branch *node) bool {
+			written := c.java.branchNamed(slot.writer, branch.branchName())
+			return written == nil || written.kind != branch.kind
+		})
+		c.narrowed[slot] = only
+	}
+	return only
+}
+
+func (c *comparison) typeRenamed(r, w *node, at site) {
+	older, newer := byAge(c, r, w)
+	f := typeRenamed.At(newer.place(), newer.label, "%s %q was renamed to %q", r.kind, shortName(older.name), shortName(newer.name))
+	f.Old, f.New = older.name, newer.name
+	switch {
+	case !c.backward():
+		f.Fix = fmt.Sprintf(`keep the name %q for now and add "aliases": [%q]; swap the two once every consumer has that version`, shortName(older.name), newer.name)
+	case namespaceOf(older.name) == "" && namespaceOf(newer.name) != "":
+		f.Fix = fmt.Sprintf("no alias can name a type without a namespace: release the move into %s first, then rename with an alias", namespaceOf(newer.name))
+	default:
+		f.Fix = fmt.Sprintf(`add "aliases": [%q] to %s, or keep the old name`, older.name, shortName(newer.name))
+	}
+	// A record's name is not in the data, and Java needs it only to pick from a union.
+	f.DataSafe = r.kind == recordKind && (at.slot.reader.kind != unionKind || c.java.branchFor(at.slot.reader, w) == r)
+	c.reportBreak(f, nameMismatch, at, &experiment{trail: at.trail, typ: w})
+}
+
+func (c *comparison) sizeChanged(r, w *node, at site) {
+	older, newer := byAge(c, r, w)
+	f := fixedSizeChanged.At(newer.file.Place(newer.sizeSpan), newer.label, "fixed %q changed from %d to %d bytes", newer.label, older.size, newer.size)
+	f.Old, f.New = strconv.Itoa(older.size), strconv.Itoa(newer.size)
+	f.Fix = fmt.Sprintf(`keep "size": %d; %s`, older.size, newFieldRoute)
+	c.reportBreak(f, sizeMismatch, at, &experiment{trail: at.trail, typ: w})
+}
+
+func (c *comparison) compareSymbols(r, w *node, at site) {
+	for _, position := range unknownSymbols(r, w) {
+		symbol := w.symbols[position]
+		var f finding.Finding
+		if c.backward() {
+			f = symbolRemoved.At(r.place(), r.pathTo(symbol.Text), "symbol %q was removed from enum %s", symbol.Text, r.label)
+			f.Old = symbol.Text
+		} else {
+			f = symbolAdded.At(w.file.Place(symbol.Span), w.pathTo(symbol.Text), "symbol %q was added to enum %s", symbol.Text, w.label)
+			f.New = symbol.Text
+		}
+		f.Novelty = finding.UnknownEnumValue
+		proof := &experiment{trail: at.trail, typ: w, value: func(maker) *datum { return &datum{typ: w, number: int64(position)} }}
+		if r.enumDefault == nil {
+			c.reportBreak(f, missingSymbols, at, proof)
+		} else {
+			c.symbolReadAsDefault(f, r, proof)
+		}
+	}
+}
+
+// unwrittenField judges a reader's field that the writer lacks. It may be a written one under another name.
+func (c *comparison) unwrittenField(records pair, f, twin *field, at site) {
+	r, w := records.reader, records.writer
+	if f.defaultValue != nil {
+		c.defaultedField(records, f, twin, at)
+		return
+	}
+	var found finding.Finding
+	if c.backward() {
+		found = fieldNeedsDefault.At(r.file.Place(f.span), r.pathTo(f.name), "new field %q has no default", f.name)
+		found.New, found.Fix = f.typ.brief(), defaultAdvice(f)
+		if twin != nil {
+			found.Fix = fmt.Sprintf(`if it is %q under a new name, add "aliases": [%q]; otherwise %s`, twin.name, twin.name, found.Fix)
+		}
+	} else {
+		found = requiredFieldRemoved.At(w.place(), w.pathTo(f.name), "field %q was removed and had no default", f.name)
+		found.Old = f.typ.brief()
+		if twin != nil {
+			found.Fix = renameRoute(f, twin)
+		}
+	}
+	c.reportBreak(found, missingDefaultCode(f), at, &experiment{trail: at.trail, typ: w, field: f.name})
+}
+
+func defaultAdvice(f *field) string {
+	switch nullAt := slices.IndexFunc(f.typ.branches(), func(n *node) bool { return n.kind == nullKind }); {
+	case f.written != nil:
+		return "put the default's type first in the union: normalizing drops a default of any other branch"
+	case nullAt == 0:
+		return `add "default": null; a nullable type is not a default`
+	case nullAt > 0:
+		return `put "null" first in the union and add "default": null`
+	case f.typ.kind == unionKind:
+		return `add "null" as the union's first branch, and "default": null`
+	case f.typ.kind == recordKind:
+		return fmt.Sprintf(`make it optional: "type": ["null", %s], "default": null`, spelling(f.typ))
+	}
+	return fmt.Sprintf(`give it a default, such as "default": %s, or make it optional: "type": ["null", %s], "default": null`, exampleDefault(f.typ), spelling(f.typ))
+}
+
+func renameRoute(older, newer *field) string {
+	return fmt.Sprintf("an alias in the new schema does not help old readers: keep writing %q beside %q until every consumer has moved", older.name, newer.name)
+}
+
+func (c *comparison) aliasClash(clash aliasClash, trails map[pair]*trail) {
+	first, second := clash.matches[0], clash.matches[1]
+	cause := fmt.Sprintf("matches both %q and %q", first.name, second.name)
+	if first == second {
+		cause = "lists its own name as an alias"
+	}
+	var f finding.Finding
+	if c.backward() {
+		f = ambiguousAlias.At(clash.reader.file.Place(clash.field.aliases.Span), clash.reader.pathTo(clash.field.name), "field %q %s", clash.field.name, cause)
+		f.Fix = fmt.Sprintf("remove the alias %q", second.name)
+	} else {
+		f = ambiguousAlias.At(clash.writer.file.Place(second.span), clash.writer.pathTo(second.name), "the old field %q %s", clash.field.name, cause)
+		f.Fix = fmt.Sprintf("first release a version without the alias %q, under BACKWARD if need be, or give this field another name", second.name)
+	}
+	f.Old, f.New = first.name, second.name
+	var proof *experiment
+	if way, reached := trails[clash.pair]; reached {
+		proof = &experiment{trail: way, typ: clash.writer, field: clash.field.name}
+	}
+	f.DataSafe = first == second
+	c.report(f, proof)
+}
+
+// reportRefusedBranch supplies the registry's code for a union whose causes all carry other codes.
+func (c *comparison) reportRefusedBranch() {
+	branch := c.firstRefusedBranch
+	if branch == nil || slices.ContainsFunc(c.findings, func(f finding.Finding) bool { return f.RegistryCode == missingBranch }) {
+		return
+	}
+	_, newer := byAge(c, branch.reader, branch.writer)
+	f := c.atSite(&branchChanged, branch.at, "is affected too, through its branch %s", newer.brief())
+	f.New = newer.brief()
+	f.DataSafe = !slices.ContainsFunc(c.findings, func(cause finding.Finding) bool { return cause.Kind == finding.Compatibility && !cause.DataSafe })
+	c.reportBreak(f, missingBranch, branch.at, nil)
+}

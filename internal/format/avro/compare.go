@@ -1,0 +1,294 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// standing is what the registry makes of a part of the two schemas.
+type standing int
+
+const (
+	refused         standing = iota
+	refusedInBranch          // within a branch of the reader's union, where every fault has one code
+	accepted
+)
+
+// site is where two types meet: a field of each version, or the top.
+type site struct {
+	standing standing
+	// record and field are those of the new version; both are nil at the top.
+	record *node
+	field  *field
+	// whole holds the types of the two fields.
+	whole pair
+	// slot holds the innermost types around, with their unions.
+	slot  pair
+	trail *trail
+}
+
+func (at site) enter(within *node, index int) site {
+	at.trail = &trail{parent: at.trail, within: within, index: index}
+	return at
+}
+
+// meeting is a pair of named types that waits to be compared.
+type meeting struct {
+	pair
+	at site
+}
+
+// comparison finds the causes of the registry's verdict, and the harm that it overlooks.
+type comparison struct {
+	reader, writer *linked
+	direction      finding.Direction
+	verdict        *verdict
+	java           *resolution
+
+	// waiting is served by standing, so that a type used twice is reported once, with the
+	// plainest code. Each queue is breadth first, which keeps witnesses small.
+	waiting  [accepted + 1][]meeting
+	met      map[pair]bool
+	narrowed map[pair]bool
+	// firstRefusedBranch is kept in case all its causes are reported under other codes.
+	firstRefusedBranch *meeting
+	reported           map[[5]string]bool
+	findings           []finding.Finding
+}
+
+// Compare judges one direction.
+func (s *linked) Compare(old schema.Schema, options schema.CompareOptions) []finding.Finding {
+	c := comparison{direction: options.Direction, met: map[pair]bool{}, narrowed: map[pair]bool{}, reported: map[[5]string]bool{}}
+	c.reader, c.writer = s, old.(*linked)
+	if !c.backward() {
+		c.reader, c.writer = c.writer, c.reader
+	}
+	c.verdict, c.java = newVerdict(c.reader), newResolution(c.reader, c.writer)
+
+	top := pair{c.reader.root, c.writer.root}
+	c.verdict.accepts(top.reader, top.writer)
+	clashes := slices.Clone(c.verdict.clashes)
+	c.walk(top.reader, top.writer, site{whole: top, slot: top})
+	trails := c.serveQueues()
+	for _, clash := range clashes {
+		c.aliasClash(clash, trails)
+	}
+	c.reportRefusedBranch()
+	return c.findings
+}
+
+func (c *comparison) backward() bool { return c.direction != finding.Forward }
+
+// byAge puts what belongs to the reader and to the writer in the order old, new.
+func byAge[T any](c *comparison, reader, writer T) (older, newer T) {
+	if c.backward() {
+		return writer, reader
+	}
+	return reader, writer
+}
+
+// serveQueues returns the way to each pair that has a clash of aliases.
+func (c *comparison) serveQueues() map[pair]*trail {
+	trails := map[pair]*trail{}
+	for standing := range c.waiting {
+		for i := 0; i < len(c.waiting[standing]); i++ {
+			next := c.waiting[standing][i]
+			if c.met[next.pair] {
+				continue
+			}
+			c.met[next.pair] = true
+			if len(c.verdict.clashes) > 0 {
+				trails[next.pair] = next.at.trail
+			}
+			c.compareNamed(next.reader, next.writer, next.at)
+		}
+	}
+	return trails
+}
+
+func (c *comparison) walk(r, w *node, at site) {
+	if at.standing != accepted && c.verdict.accepts(r, w) {
+		at.standing = accepted
+	}
+	switch {
+	case w.kind == unionKind:
+		c.walkWrittenUnion(r, w, at)
+	case r.kind == unionKind:
+		c.walkIntoUnion(r, w, at)
+	case r.kind != w.kind && !promotes(w.kind, r.kind):
+		c.unreadableType(w, at, typeMismatch)
+	case r.kind.named():
+		if at.standing != accepted && !c.verdict.namesMatch(r, w) && !c.renamed(r, w) {
+			c.unreadableType(w, at, nameMismatch)
+		}
+		c.waiting[at.standing] = append(c.waiting[at.standing], meeting{pair{r, w}, at})
+	case r.kind == arrayKind || r.kind == mapKind:
+		at.slot = pair{r.element(), w.element()}
+		c.walk(r.element(), w.element(), at.enter(w, 0))
+	default:
+		c.compareMeaning(r, w, at)
+	}
+}
+
+func (c *comparison) walkWrittenUnion(r, union *node, at site) {
+	if obstacle := c.java.obstacle(r, union); obstacle != "" {
+		c.javaFails(union, at, obstacle)
+	}
+	for i, branch := range union.children {
+		inside, reader := at.enter(union, i), r
+		if at.standing == accepted || c.verdict.accepts(r, branch) {
+			inside.standing, reader = accepted, c.java.readerOf(r, union, i)
+		}
+		c.walk(reader, branch, inside)
+	}
+}
+
+// walkIntoUnion follows a real reader where the registry is content, and otherwise
+// looks for the branch that the author meant.
+func (c *comparison) walkIntoUnion(union, w *node, at site) {
+	if at.standing == accepted {
+		if branch := c.java.branchFor(union, w); branch != nil {
+			c.walk(branch, w, at)
+		} else {
+			c.noBranchInJava(union, w, at)
+		}
+		return
+	}
+	at.standing = refusedInBranch
+	branch := c.intendedBranch(union, w)
+	if branch == nil {
+		c.unreadableType(w, at, missingBranch)
+		return
+	}
+	if c.firstRefusedBranch == nil {
+		c.firstRefusedBranch = &meeting{pair{branch, w}, at}
+	}
+	c.walk(branch, w, at)
+}
+
+func (c *comparison) intendedBranch(union, w *node) *node {
+	if branch := c.java.branchNamed(union, w.branchName()); branch != nil && branch.kind == w.kind {
+		return branch
+	}
+	if namesakes := c.verdict.namesakes(union, w); len(namesakes) > 0 {
+		return namesakes[0]
+	}
+	if !w.kind.named() || len(union.children) > everyBranchLimit {
+		return nil
+	}
+	for _, branch := range union.children {
+		if branch.kind == w.kind && c.renamed(branch, w) && resembles(branch, w) {
+			return branch
+		}
+	}
+	return nil
+}
+
+// renamed tells a renamed type from a field that moved to another type: each name is in one version only.
+func (c *comparison) renamed(r, w *node) bool {
+	return c.writer.types()[r.name] == nil && c.reader.types()[w.name] == nil
+}
+
+// resembles reports whether two named types of one kind share at least half their content.
+func resembles(a, b *node) bool {
+	shared := len(b.symbols) - len(unknownSymbols(a, b))
+	for _, f := range b.fields {
+		if a.field(f.name) != nil {
+			shared++
+		}
+	}
+	return a.size == b.size && 2*shared >= len(b.symbols)+len(b.fields)
+}
+
+func (c *comparison) compareNamed(r, w *node, at site) {
+	switch obstacle := c.java.obstacle(r, w); {
+	case at.standing != accepted && !c.verdict.namesMatch(r, w):
+		if c.renamed(r, w) {
+			c.typeRenamed(r, w, at)
+		}
+	case obstacle != "" && r.size == w.size:
+		c.javaFails(w, at, obstacle)
+	}
+	switch {
+	case r.kind == recordKind:
+		c.compareFields(r, w, at)
+	case r.kind == enumKind:
+		c.compareSymbols(r, w, at)
+	case r.size != w.size:
+		c.sizeChanged(r, w, at)
+	default:
+		c.compareMeaning(r, w, at)
+	}
+}
+
+func (c *comparison) compareFields(r, w *node, at site) {
+	sources, fedTwice := c.java.sources(r, w)
+	var renames map[*field]*field
+	for i := range r.fields {
+		f := &r.fields[i]
+		written := counterpart(f, w)
+		if written == nil {
+			if renames == nil {
+				renames = likelyRenames(r, w)
+			}
+			c.unwrittenField(pair{r, w}, f, renames[f], at)
+			continue
+		}
+		position := w.position(written.name)
+		if sources[i] != position && f.name != fedTwice {
+			c.aliasNotApplied(pair{r, w}, f, written, at)
+		}
+		if f.typ.kind == written.typ.kind && f.typ.kind <= stringKind && len(f.typ.properties)+len(written.typ.properties) == 0 {
+			continue
+		}
+		inside := at.enter(w, position)
+		_, inside.record = byAge(c, r, w)
+		_, inside.field = byAge(c, f, written)
+		inside.whole, inside.slot = pair{f.typ, written.typ}, pair{f.typ, written.typ}
+		c.walk(f.typ, written.typ, inside)
+	}
+}
+
+// atSite starts a finding about a field's type, or the top-level type. The message follows its name.
+func (c *comparison) atSite(rule *finding.Rule, at site, format string, args ...any) finding.Finding {
+	text := fmt.Sprintf(format, args...)
+	if at.field != nil {
+		return rule.At(at.record.file.Place(at.field.decl.span), at.record.pathTo(at.field.name), "field %q %s", at.field.name, text)
+	}
+	_, newer := byAge(c, c.reader, c.writer)
+	span, path := newer.root.span, newer.root.label
+	if path == "" {
+		path = rootKey
+	}
+	return rule.At(newer.root.file.Place(span), path, "the schema %s", text)
+}
+
+func (c *comparison) report(f finding.Finding, proof *experiment) {
+	key := [5]string{f.Rule, f.Path, f.Old, f.New, f.RegistryCode}
+	if c.reported[key] {
+		return
+	}
+	c.reported[key] = true
+	f.Direction = c.direction
+	if reader, writer := c.reader, c.writer; proof != nil {
+		f.Prove = func() *finding.Witness { return proof.run(reader, writer) }
+	}
+	c.findings = append(c.findings, f)
+}
+
+// reportBreak reports something unreadable, as a hazard if the registry overlooks it here.
+func (c *comparison) reportBreak(f finding.Finding, code string, at site, proof *experiment) {
+	switch at.standing {
+	case refused:
+		f.RegistryCode = code
+	case refusedInBranch:
+		f.RegistryCode = missingBranch
+	case accepted:
+		f.Rule, f.Kind = unreadableDespiteRegistry.ID, finding.Hazard
+		f.Message += ", which the registry overlooks"
+	}
+	c.report(f, proof)
+}

@@ -1,0 +1,210 @@
+package avro
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+)
+
+// defaultChecker validates defaults as shallowly as the registry does.
+type defaultChecker struct {
+	// open holds the records whose fields are still being resolved.
+	open map[*node]bool
+	// known remembers answers, since a union may try one value on many records.
+	known map[typedValue]bool
+	// tooEarly is a type that the default needed before its definition was complete.
+	tooEarly *node
+	record   *node
+	field    *field
+}
+
+type typedValue struct {
+	typ   *node
+	value *jsontree.Value
+}
+
+// checkDefaults goes through the types in the registry's order, on which the answer depends.
+func (l *linker) checkDefaults(definitions []*node) {
+	checker := defaultChecker{open: map[*node]bool{}, known: map[typedValue]bool{}}
+	var visit func(*node)
+	visit = func(record *node) {
+		if _, seen := checker.open[record]; seen || record.kind != recordKind {
+			return
+		}
+		checker.open[record] = true
+		for i := range record.fields {
+			record.fields[i].typ.eachNamed(visit)
+		}
+		for i := range record.fields {
+			if f := &record.fields[i]; f.written != nil {
+				l.checkDefault(&checker, record, f)
+			}
+		}
+		checker.open[record] = false
+	}
+	for _, n := range definitions {
+		visit(n)
+	}
+}
+
+func (l *linker) checkDefault(c *defaultChecker, record *node, f *field) {
+	c.record, c.field, c.tooEarly = record, f, nil
+	valid := true
+	if f.typ.kind.floating() && f.written.Kind == jsontree.String {
+		f.defaultValue, valid = numberInString(f.written)
+	} else if !l.options.Lenient {
+		valid = c.fits(f.typ, f.written) && c.tooEarly == nil
+	}
+	if valid {
+		if l.options.Normalize && droppedByNormalizing(f) {
+			f.defaultValue = nil
+		}
+		return
+	}
+	written := brief(f.written.JSON())
+	found := l.report(&invalidDefault, record.file.Place(f.written.Span), record.pathTo(f.name),
+		"default %s of field %q is not a value of type %s", written, f.name, f.typ.brief())
+	found.New = written
+	switch {
+	case c.tooEarly != nil:
+		found.Message = fmt.Sprintf("the default of field %q holds a value of %s before that type is fully defined", f.name, c.tooEarly.label)
+		found.Fix = "define the type before this field or, if it is recursive, use a default without such a value, like null or []"
+	case f.written.Kind == jsontree.Null:
+		found.Fix = fmt.Sprintf(`make the type nullable, as in ["null", %s], or write a default such as %s`, spelling(f.typ), exampleDefault(f.typ))
+	default:
+		found.Fix = "write a default of the field's type, such as " + exampleDefault(f.typ)
+	}
+}
+
+func (c *defaultChecker) fits(n *node, value *jsontree.Value) bool {
+	switch n.kind {
+	case unionKind:
+		for _, branch := range n.children {
+			if c.fits(branch, value) {
+				return true
+			}
+		}
+		return false
+	case recordKind:
+		return value.Kind == jsontree.Object && c.fitsRecord(n, value)
+	case arrayKind:
+		fits := value.Kind == jsontree.Array
+		for _, item := range value.Items {
+			fits = fits && c.fits(n.element(), item)
+		}
+		return fits
+	case mapKind:
+		fits := value.Kind == jsontree.Object
+		for _, member := range value.Members {
+			fits = fits && c.fits(n.element(), member.Value)
+		}
+		return fits
+	}
+	fits := fitsScalar(n.kind, value)
+	if fits && n.kind.named() && definedAfter(n, c.record, c.field) {
+		c.tooEarly = n
+	}
+	return fits
+}
+
+func (c *defaultChecker) fitsRecord(record *node, value *jsontree.Value) bool {
+	if c.open[record] {
+		c.tooEarly = record
+		return false
+	}
+	key := typedValue{record, value}
+	fits, known := c.known[key]
+	if known {
+		return fits
+	}
+	fits = true
+	for i, given := range fieldValues(record, value) {
+		// An omitted field's own default is checked where it is written.
+		fits = fits && (given == nil && record.fields[i].written != nil || given != nil && c.fits(record.fields[i].typ, given))
+	}
+	c.known[key] = fits
+	return fits
+}
+
+// fieldValues lines an object's values up with a record's fields; the omitted ones are nil.
+func fieldValues(record *node, object *jsontree.Value) []*jsontree.Value {
+	values := make([]*jsontree.Value, len(record.fields))
+	for _, member := range object.Members {
+		if i := record.position(member.Key); i >= 0 {
+			values[i] = member.Value
+		}
+	}
+	return values
+}
+
+func fitsScalar(k kind, value *jsontree.Value) bool {
+	switch k {
+	case nullKind:
+		return value.Kind == jsontree.Null
+	case booleanKind:
+		return value.Kind == jsontree.Bool
+	case intKind, longKind:
+		_, err := strconv.ParseInt(value.Text, 10, bitsOf(k))
+		return value.Kind == jsontree.Number && err == nil
+	case floatKind, doubleKind:
+		return value.Kind == jsontree.Number
+	case stringKind, bytesKind, enumKind, fixedKind:
+		return value.Kind == jsontree.String
+	}
+	return false
+}
+
+func bitsOf(number kind) int {
+	if number == intKind || number == floatKind {
+		return 32
+	}
+	return 64
+}
+
+// exampleDefault spells a plain default for a type, for advice.
+func exampleDefault(n *node) string {
+	switch n.kind {
+	case nullKind:
+		return "null"
+	case booleanKind:
+		return "false"
+	case intKind, longKind:
+		return "0"
+	case floatKind, doubleKind:
+		return "0.0"
+	case arrayKind:
+		return "[]"
+	case mapKind:
+		return "{}"
+	case recordKind:
+		return "an object with a value for each field"
+	case enumKind:
+		if n.enumDefault != nil {
+			return n.enumDefault.JSON()
+		}
+		if len(n.symbols) > 0 {
+			return n.symbols[0].JSON()
+		}
+	case fixedKind:
+		return brief(`"` + strings.Repeat(`\u0000`, min(n.size, 32)) + `"`)
+	case unionKind:
+		if len(n.children) > 0 {
+			return exampleDefault(n.children[0])
+		}
+	case bytesKind:
+		if n.logical().name == "decimal" {
+			return `"\u0000"`
+		}
+	}
+	return `""`
+}
+
+// spelling writes a type as a user would inside a union.
+func spelling(n *node) string {
+	if n.kind <= stringKind && len(n.properties) == 0 || n.kind.named() {
+		return strconv.Quote(n.String())
+	}
+	return "..."
+}

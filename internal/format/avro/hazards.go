@@ -1,0 +1,205 @@
+package avro
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+func readAs(written, read *datum) string {
+	if written.String() == read.String() {
+		return ""
+	}
+	return fmt.Sprintf("%s is read as %s", written, read)
+}
+
+// symbolReadAsDefault rewords the finding about a symbol that the reader lacks.
+func (c *comparison) symbolReadAsDefault(unknown finding.Finding, r *node, proof *experiment) {
+	f := symbolReadAsDefault.At(unknown.Place, unknown.Path, "%s and is read as its default %q", unknown.Message, r.enumDefault.Text)
+	f.Old, f.New, f.Novelty = unknown.Old, unknown.New, unknown.Novelty
+	if !c.backward() {
+		f.Severity = finding.Note
+		f.Message = fmt.Sprintf("%s, and old readers take it for %q", unknown.Message, r.enumDefault.Text)
+		f.Fix = "upgrade the consumers that must tell the two apart before producers write the symbol"
+	}
+	proof.misread = readAs
+	c.report(f, proof)
+}
+
+// defaultedField judges a reader's field that is filled from its default.
+func (c *comparison) defaultedField(records pair, f, twin *field, at site) {
+	r, w := records.reader, records.writer
+	fallback, fault := c.java.defaults.defaultOf(f)
+	var found finding.Finding
+	switch {
+	case fault != nil && c.backward():
+		found = unusableDefault.At(r.file.Place(f.written.Span), r.pathTo(f.name), "the default of new field %q cannot be filled in: %v", f.name, fault)
+		found.New, found.Fix = brief(f.written.JSON()), usableDefaultAdvice(f)
+	case fault != nil:
+		found = unusableDefault.At(w.place(), w.pathTo(f.name), "field %q was removed, and its old default cannot be filled in: %v", f.name, fault)
+		found.Old, found.Fix = brief(f.written.JSON()), "keep the field and correct its default; remove it once every consumer has that version"
+	case twin == nil:
+		return
+	case c.backward():
+		found = renamedWithoutAlias.At(r.file.Place(f.span), r.pathTo(f.name), "field %q seems to be renamed to %q without an alias, so written values give way to its default", twin.name, f.name)
+		found.Old, found.New, found.Fix = twin.name, f.name, fmt.Sprintf(`add "aliases": [%q] to the field, unless the two are unrelated`, twin.name)
+	default:
+		found = renamedWithoutAlias.At(w.file.Place(twin.span), w.pathTo(twin.name), "field %q seems to be renamed to %q, so old readers see only its default", f.name, twin.name)
+		found.Old, found.New, found.Fix = f.name, twin.name, renameRoute(f, twin)
+	}
+	proof := &experiment{trail: at.trail, typ: w, field: f.name}
+	if fault == nil {
+		proof = lostValue(records, f, twin, fallback, at)
+	}
+	c.report(found, proof)
+}
+
+func usableDefaultAdvice(f *field) string {
+	for i, branch := range f.typ.children {
+		if f.typ.kind == unionKind && i > 0 && branch.kind != enumKind && fitsScalar(branch.kind, f.written) {
+			return fmt.Sprintf("put %s first in the union, where readers look for the default's type", branch.brief())
+		}
+	}
+	return "write a default of the field's type, such as " + exampleDefault(f.typ)
+}
+
+// lostValue shows a written field whose value gives way to the reader's default.
+func lostValue(records pair, f, written *field, fallback *datum, at site) *experiment {
+	from, to := records.writer.position(written.name), records.reader.position(f.name)
+	return &experiment{
+		trail: at.trail, typ: records.writer,
+		value: func(m maker) *datum {
+			if fallback.weight > maxWitnessSize {
+				return nil
+			}
+			value := m.unlike(written.typ, fallback)
+			if value == nil {
+				return nil
+			}
+			return m.around(records.writer, from, value)
+		},
+		misread: func(sent, read *datum) string {
+			if read.typ != records.reader || readAs(sent.parts[from], read.parts[to]) == "" {
+				return ""
+			}
+			return fmt.Sprintf("%s = %s is lost, and %s is read as %s", written.name, sent.parts[from], f.name, read.parts[to])
+		},
+	}
+}
+
+// aliasNotApplied reports fields that the registry pairs and Java does not.
+func (c *comparison) aliasNotApplied(records pair, f, written *field, at site) {
+	r, w := records.reader, records.writer
+	older, newer := byAge(c, r, w)
+	_, own := byAge(c, f, written)
+	var found finding.Finding
+	switch target := c.java.writtenField(w, w.position(written.name)); {
+	case target != written.name:
+		found = unreadableDespiteRegistry.At(newer.file.Place(own.span), newer.pathTo(own.name), "field %q gets no value, because %q takes it through an alias", f.name, target)
+		found.Fix = fmt.Sprintf("remove the alias %q from field %q: one written field feeds only one of the reader's", written.name, target)
+	case !c.verdict.namesMatch(r, w):
+		return // the rename is reported, and its alias cures this too
+	default:
+		found = unreadableDespiteRegistry.At(newer.file.Place(own.span), newer.pathTo(own.name), "the alias %q of field %q is not applied, because its record moved from %s to %s", written.name, f.name, older.name, newer.name)
+		found.Fix = c.movedTypeAdvice(r, w)
+	}
+	found.Old, found.New = byAge(c, f.name, written.name)
+	proof := &experiment{trail: at.trail, typ: w, field: f.name}
+	if f.defaultValue != nil {
+		if fallback, fault := c.java.defaults.defaultOf(f); fault == nil {
+			proof = lostValue(records, f, written, fallback, at)
+		}
+	}
+	c.report(found, proof)
+}
+
+func (c *comparison) movedTypeAdvice(r, w *node) string {
+	if !c.backward() {
+		return fmt.Sprintf(`keep the name %s for now and add "aliases": [%q]; move the type once every consumer has that version`, r.name, aliasFor(w))
+	}
+	return fmt.Sprintf(`add "aliases": [%q] to %s, or keep its namespace`, aliasFor(w), r.label)
+}
+
+// aliasFor spells a type's full name so that it means the same in any namespace.
+func aliasFor(n *node) string {
+	if namespaceOf(n.name) == "" {
+		return "." + n.name
+	}
+	return n.name
+}
+
+// noBranchInJava reports a type that the registry finds in a union and Java does not.
+func (c *comparison) noBranchInJava(union, w *node, at site) {
+	branch := c.verdict.acceptingBranch(union, w)
+	if branch == nil || branch.name == w.name {
+		c.javaFails(w, at, c.java.obstacle(union, w))
+		return
+	}
+	older, newer := byAge(c, branch, w)
+	f := c.atSite(&unreadableDespiteRegistry, at, "holds %s %s, which was %s, and readers pick it from a union by its full name", w.kind, newer.name, older.name)
+	f.Old, f.New, f.Fix = older.name, newer.name, c.movedTypeAdvice(branch, w)
+	c.report(f, &experiment{trail: at.trail, typ: w})
+	c.walk(branch, w, at)
+}
+
+func (c *comparison) javaFails(w *node, at site, obstacle string) {
+	f := c.atSite(&unreadableDespiteRegistry, at, "cannot be read by Avro's reader: %s", obstacle)
+	f.Old, f.New = byAge(c, at.slot.reader.brief(), at.slot.writer.brief())
+	f.Fix = "remove the alias that names a type which is still in use"
+	c.report(f, &experiment{trail: at.trail, typ: w})
+}
+
+// likelyRenames pairs the reader's unwritten fields with unread ones of the writer that
+// have the same type and are alike in name, doc or position, or are the only ones left.
+func likelyRenames(r, w *node) map[*field]*field {
+	read := map[*field]bool{}
+	var added []*field
+	for i := range r.fields {
+		if written := counterpart(&r.fields[i], w); written != nil {
+			read[written] = true
+		} else {
+			added = append(added, &r.fields[i])
+		}
+	}
+	clues, unread := map[[3]string]*field{}, len(w.fields)-len(read)
+	alone := unread == 1 && len(added) == 1
+	for i := range w.fields {
+		if f := &w.fields[i]; !read[f] {
+			for _, clue := range renameClues(w, f, alone) {
+				clues[clue] = f
+			}
+		}
+	}
+	renames := map[*field]*field{}
+	for rank := 0; rank < clueKinds && unread > 0; rank++ {
+		for _, f := range added {
+			clue := renameClues(r, f, alone)[rank]
+			if twin := clues[clue]; clue[2] != "" && twin != nil && !read[twin] && renames[f] == nil {
+				renames[f], read[twin] = twin, true
+			}
+		}
+	}
+	return renames
+}
+
+const clueKinds = 3
+
+// renameClues lists what a field may share with its former self, most telling first.
+func renameClues(record *node, f *field, alone bool) [clueKinds][3]string {
+	var base string
+	for _, branch := range f.typ.branches() {
+		if branch.kind != nullKind {
+			base += branch.brief()
+		}
+	}
+	position := fmt.Sprint(record.position(f.name))
+	if alone {
+		position = "alone"
+	}
+	return [clueKinds][3]string{
+		{"name", "", strings.ToLower(strings.ReplaceAll(f.name, "_", ""))},
+		{"doc", base, textOf(f.doc)},
+		{"position", base, position},
+	}
+}

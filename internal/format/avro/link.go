@@ -1,0 +1,254 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// linker resolves the names of a file and its references, which share one scope.
+type linker struct {
+	options schema.LinkOptions
+	byName  map[string]*node
+	// repeats are later definitions of a name, which must equal the first.
+	repeats  []*node
+	missing  map[missingName]bool
+	findings []finding.Finding
+}
+
+type missingName struct {
+	file *schema.File
+	name string
+}
+
+// Link resolves a file with its references and validates the result.
+func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema, []finding.Finding) {
+	l := linker{options: options, byName: map[string]*node{}}
+	files := filesInScope(root)
+	var definitions []*node
+	for _, file := range files {
+		definitions = l.collect(file, definitions)
+	}
+	for _, n := range slices.Concat(definitions, l.repeats) {
+		l.linkFields(n)
+	}
+	top, picked := l.linkRoot(root)
+	if len(l.findings) == 0 {
+		l.checkRepeats()
+		l.checkDefaults(definitions)
+	}
+	if len(l.findings) > 0 {
+		return nil, l.findings
+	}
+	return newLinked(root, top, options, picked), nil
+}
+
+// filesInScope lists references before their referrers, as the registry parses them.
+// Of two registered references with one name, it takes the first.
+func filesInScope(root *schema.File) []*schema.File {
+	var files []*schema.File
+	seen, pinned := map[*schema.File]bool{}, map[string]bool{}
+	var visit func(*schema.File)
+	visit = func(file *schema.File) {
+		seen[file] = true
+		for _, reference := range file.References {
+			if reference.File.Pin != nil {
+				if pinned[reference.Name] {
+					continue
+				}
+				pinned[reference.Name] = true
+			}
+			// A subject of another format defines no Avro names.
+			if _, isAvro := reference.File.Document.(*document); isAvro && !seen[reference.File] {
+				visit(reference.File)
+			}
+		}
+		files = append(files, file)
+	}
+	visit(root)
+	return files
+}
+
+func (l *linker) report(rule *finding.Rule, place finding.Place, path, format string, args ...any) *finding.Finding {
+	l.findings = append(l.findings, rule.At(place, path, format, args...))
+	return &l.findings[len(l.findings)-1]
+}
+
+// collect reports a file's own faults and appends the types that it is first to define.
+func (l *linker) collect(file *schema.File, definitions []*node) []*node {
+	doc := documentOf(file)
+	for _, fault := range doc.faults {
+		if !fault.strictOnly || !l.options.Lenient {
+			l.report(fault.rule, file.Place(fault.span), "", "%s", fault.message).New = fault.message
+		}
+	}
+	for _, decl := range doc.definitions {
+		n := &node{typeDecl: decl, file: file, label: shortName(decl.name)}
+		if l.byName[decl.name] != nil {
+			l.repeats = append(l.repeats, n)
+			continue
+		}
+		l.byName[decl.name] = n
+		definitions = append(definitions, n)
+	}
+	return definitions
+}
+
+func (l *linker) linkFields(n *node) {
+	n.fields = make([]field, len(n.fieldDecls))
+	for i := range n.fieldDecls {
+		decl := &n.fieldDecls[i]
+		n.fields[i] = field{fieldDecl: decl, typ: l.link(decl.decl, n.file), defaultValue: decl.written}
+	}
+}
+
+func (l *linker) link(decl *typeDecl, file *schema.File) *node {
+	if decl.kind.named() || decl.kind == referenceKind {
+		return l.find(decl, file)
+	}
+	n := &node{typeDecl: decl, file: file}
+	if len(decl.inner) > 0 {
+		n.children = make([]*node, len(decl.inner))
+		for i, inner := range decl.inner {
+			n.children[i] = l.link(inner, file)
+		}
+	}
+	if n.kind == unionKind {
+		l.checkUnion(n)
+	}
+	return n
+}
+
+func (l *linker) find(use *typeDecl, file *schema.File) *node {
+	if n := l.byName[use.name]; n != nil {
+		return n
+	}
+	if n := l.byName[use.fallback]; n != nil && use.fallback != "" {
+		return n
+	}
+	if key := (missingName{file, use.name}); !l.missing[key] {
+		if l.missing == nil {
+			l.missing = map[missingName]bool{}
+		}
+		l.missing[key] = true
+		f := l.report(&unresolvedReference, file.Place(use.span), "", "type %q is not defined", use.name)
+		f.New = use.name
+		if meant := primitiveMeantBy(shortName(use.name)); meant != "" {
+			f.Fix = fmt.Sprintf("write %q if you mean the primitive type; otherwise %s", meant, f.Fix)
+		}
+	}
+	return &node{typeDecl: &typeDecl{kind: brokenKind}}
+}
+
+func primitiveMeantBy(name string) string {
+	name = strings.ToLower(name)
+	if _, ok := primitiveKind(name); ok {
+		return name
+	}
+	return map[string]string{"integer": "int", "int32": "int", "int64": "long", "bool": "boolean", "number": "double"}[name]
+}
+
+func (l *linker) checkUnion(union *node) {
+	seen := map[string]bool{}
+	for i, branch := range union.children {
+		switch name := branch.branchName(); {
+		case branch.kind == brokenKind:
+		case branch.kind == unionKind:
+			l.report(&invalidUnion, union.file.Place(union.inner[i].span), "", "a union cannot directly hold another union")
+		case seen[name]:
+			l.report(&invalidUnion, union.file.Place(union.inner[i].span), "", "this union has two %s branches", name).New = name
+		default:
+			seen[name] = true
+		}
+	}
+}
+
+func (l *linker) checkRepeats() {
+	for _, repeat := range l.repeats {
+		first := l.byName[repeat.name]
+		if !sameDefinition(first, repeat) {
+			l.report(&conflictingDefinition, repeat.place(), repeat.label, "type %q is defined differently in %s and in %s",
+				repeat.name, first.place(), repeat.place()).New = repeat.name
+		}
+	}
+}
+
+// linkRoot gives the contract's type, and whether the options picked it out of several.
+func (l *linker) linkRoot(file *schema.File) (*node, bool) {
+	root := l.ownRoot(file)
+	wanted := l.options.Record
+	if wanted == "" || root.name == wanted {
+		return root, false
+	}
+	matches := l.typesCalled(wanted, file, root)
+	switch len(matches) {
+	case 0:
+		l.report(&invalidSchema, file.Place(schema.Span{}), "", "the file has no type %q", wanted).Fix =
+			"set record to one of the file's types: " + brief(strings.Join(documentOf(file).Defines(), ", "))
+	case 1:
+		return matches[0], matches[0] != root
+	default:
+		l.report(&invalidSchema, matches[1].place(), "", "%q could mean %s or %s", wanted, matches[0].name, matches[1].name).Fix =
+			"set record to the type's full name"
+	}
+	return root, false
+}
+
+func (l *linker) typesCalled(wanted string, file *schema.File, root *node) []*node {
+	candidates := slices.Clone(root.branches())
+	for _, decl := range documentOf(file).definitions {
+		candidates = append(candidates, l.byName[decl.name])
+	}
+	var matches []*node
+	for _, n := range candidates {
+		if n.name == wanted {
+			return []*node{n}
+		}
+		if shortName(n.name) == wanted && !slices.Contains(matches, n) {
+			matches = append(matches, n)
+		}
+	}
+	return matches
+}
+
+// ownRoot is a file's main schema. For a protocol it is the one type that holds all
+// the others, or else the union of all, so that it defines every name of the file.
+func (l *linker) ownRoot(file *schema.File) *node {
+	doc := documentOf(file)
+	if doc.main != nil {
+		return l.link(doc.main, file)
+	}
+	if len(doc.types) == 0 {
+		l.report(&invalidSchema, file.Place(schema.Span{}), "", "the file declares no type")
+	}
+	all := l.link(&typeDecl{kind: unionKind, inner: doc.types}, file)
+	if top := outermost(all.children); top != nil {
+		return top
+	}
+	return all
+}
+
+// outermost returns the type that no other one uses, if it alone reaches them all.
+func outermost(types []*node) *node {
+	used := map[*node]bool{}
+	for _, n := range reachedBy(&node{typeDecl: &typeDecl{kind: unionKind}, children: types}) {
+		for i := range n.fields {
+			n.fields[i].typ.eachNamed(func(inner *node) { used[inner] = used[inner] || inner != n })
+		}
+	}
+	first := slices.IndexFunc(types, func(n *node) bool { return !used[n] })
+	if first < 0 {
+		return nil
+	}
+	reached := map[*node]bool{}
+	for _, n := range reachedBy(types[first]) {
+		reached[n] = true
+	}
+	if slices.ContainsFunc(types, func(n *node) bool { return !reached[n] }) {
+		return nil
+	}
+	return types[first]
+}

@@ -1,0 +1,185 @@
+package avro
+
+import (
+	"math"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// node is a resolved type. A named type is one node wherever it is used, so nodes form cycles.
+type node struct {
+	*typeDecl
+	file *schema.File
+	// label names a named type in paths: its short name, unless the schema has two of those.
+	label string
+	// children are the resolved typeDecl.inner.
+	children []*node
+	fields   []field
+}
+
+type field struct {
+	*fieldDecl
+	typ *node
+	// defaultValue is the default as the registry keeps it, or nil.
+	defaultValue *jsontree.Value
+}
+
+func (n *node) place() finding.Place { return n.file.Place(n.span) }
+
+// element is the type of an array's items or a map's values.
+func (n *node) element() *node { return n.children[0] }
+
+func (n *node) field(name string) *field {
+	if i := n.position(name); i >= 0 {
+		return &n.fields[i]
+	}
+	return nil
+}
+
+func (n *node) pathTo(member string) string { return n.label + "." + member }
+
+// branchName is what tells a union's branches apart.
+func (n *node) branchName() string {
+	if n.kind.named() {
+		return n.name
+	}
+	return n.kind.String()
+}
+
+// branches lists the alternatives of a union; any other type is its own only one.
+func (n *node) branches() []*node {
+	if n.kind == unionKind {
+		return n.children
+	}
+	return []*node{n}
+}
+
+// aliasNames gives the full names that a named type's aliases stand for, sorted.
+func (n *node) aliasNames() []string {
+	var names []string
+	for _, alias := range itemsOf(n.aliases) {
+		names = append(names, storedAlias(alias.Text, namespaceOf(n.name)))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (f *fieldDecl) aliasNames() []string {
+	var names []string
+	for _, alias := range itemsOf(f.aliases) {
+		names = append(names, alias.Text)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// String describes the type on one line, without expanding named types.
+func (n *node) String() string { return string(n.describe(nil, math.MaxInt, false)) }
+
+// brief is String for a message, and costs little on a wide union.
+func (n *node) brief() string { return brief(string(n.describe(nil, 4*briefLimit, false))) }
+
+func (n *node) briefWithKinds() string { return brief(string(n.describe(nil, 4*briefLimit, true))) }
+
+func (n *node) describe(out []byte, limit int, kinds bool) []byte {
+	switch n.kind {
+	case recordKind, enumKind, fixedKind:
+		if kinds {
+			return append(out, n.kind.String()+" "+n.name...)
+		}
+		return append(out, n.label...)
+	case arrayKind, mapKind:
+		return append(n.element().describe(append(out, n.kind.String()+"<"...), limit, kinds), '>')
+	case unionKind:
+		out = append(out, '[')
+		for i := 0; i < len(n.children) && len(out) <= limit; i++ {
+			if i > 0 {
+				out = append(out, ", "...)
+			}
+			out = n.children[i].describe(out, limit, kinds)
+		}
+		return append(out, ']')
+	}
+	out = append(out, n.kind.String()...)
+	if logical := n.logical(); logical.name != "" {
+		out = append(out, " ("+logical.String()+")"...)
+	}
+	return out
+}
+
+// eachUnnamed visits a type and the types within it, up to the named ones.
+func (n *node) eachUnnamed(visit func(*node)) {
+	if n.kind.named() {
+		return
+	}
+	visit(n)
+	for _, child := range n.children {
+		child.eachUnnamed(visit)
+	}
+}
+
+// eachNamed visits the named types that a type mentions, without entering them.
+func (n *node) eachNamed(visit func(*node)) {
+	if n.kind.named() {
+		visit(n)
+	}
+	for _, child := range n.children {
+		child.eachNamed(visit)
+	}
+}
+
+// reachedBy lists the named types within a type, in the order of first use.
+func reachedBy(root *node) []*node {
+	var named []*node
+	seen := map[*node]bool{}
+	var visit func(*node)
+	visit = func(n *node) {
+		if seen[n] {
+			return
+		}
+		seen[n] = true
+		named = append(named, n)
+		for i := range n.fields {
+			n.fields[i].typ.eachNamed(visit)
+		}
+	}
+	root.eachNamed(visit)
+	return named
+}
+
+func labelTypes(named []*node) {
+	uses := make(map[string]int, len(named))
+	for _, n := range named {
+		uses[n.label]++
+	}
+	for _, n := range named {
+		if uses[n.label] > 1 {
+			n.label = n.name
+		}
+	}
+}
+
+// indexTypes finds named types by full name and by label.
+func indexTypes(named []*node) map[string]*node {
+	index := make(map[string]*node, 2*len(named))
+	for _, n := range named {
+		index[n.label], index[n.name] = n, n
+	}
+	return index
+}
+
+const briefLimit = 80
+
+// brief shortens a value or a type for a message.
+func brief(text string) string {
+	count := 0
+	for offset := range text {
+		if count++; count > briefLimit {
+			return text[:offset] + "..."
+		}
+	}
+	return text
+}

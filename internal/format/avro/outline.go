@@ -1,0 +1,171 @@
+package avro
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// rootKey names a top-level type that has no name of its own.
+const rootKey = "(schema)"
+
+// Outline lists each named type once, followed by its fields or symbols.
+func (s *linked) Outline() []schema.Element {
+	var elements []schema.Element
+	if !s.root.kind.named() {
+		elements = append(elements, schema.Element{
+			Kind: schema.TypeElement, Key: rootKey, Path: rootKey, Name: rootKey, Type: s.root.String(),
+			Attributes: appendTypeProperties(nil, s.root), File: s.file, Span: s.root.span,
+		})
+	}
+	for _, n := range s.named {
+		elements = append(elements, typeElement(n))
+		for i := range n.fields {
+			elements = append(elements, fieldElement(n, &n.fields[i]))
+		}
+		for _, symbol := range n.symbols {
+			elements = append(elements, memberElement(schema.ValueElement, n, []string{symbol.Text}, symbol.Span))
+		}
+	}
+	return elements
+}
+
+// Field follows field names from the top of a message.
+func (s *linked) Field(names []string) (schema.Element, bool) {
+	within := []*node{s.root}
+	for depth, name := range names {
+		var next []*node
+		seen := map[*node]bool{}
+		var records []*node
+		for _, n := range within {
+			n.eachNamed(func(record *node) {
+				if record.kind == recordKind && !seen[record] && record.field(name) != nil {
+					seen[record] = true
+					records, next = append(records, record), append(next, record.field(name).typ)
+				}
+			})
+		}
+		if depth == len(names)-1 && len(records) > 0 {
+			return fieldElement(records[0], records[0].field(name)), true
+		}
+		within = next
+	}
+	return schema.Element{}, false
+}
+
+// labelsOf lists what a type is called in this version, then what it may have been called before.
+func labelsOf(n *node) []string {
+	labels := []string{n.label}
+	for _, name := range append([]string{n.name}, n.aliasNames()...) {
+		labels = append(labels, name, shortName(name))
+	}
+	slices.Sort(labels[1:])
+	former := slices.DeleteFunc(slices.Compact(labels[1:]), func(label string) bool { return label == n.label })
+	return labels[:1+len(former)]
+}
+
+func typeElement(n *node) schema.Element {
+	e := schema.Element{
+		Kind: schema.TypeElement, Key: n.label, FormerKeys: labelsOf(n)[1:], Path: n.label, Name: shortName(n.name),
+		Type: n.kind.String(), File: n.file, Span: n.span,
+	}
+	if namespace := namespaceOf(n.name); namespace != "" {
+		e.Attributes = append(e.Attributes, textAttribute("namespace", namespace, n.span))
+	}
+	if n.kind == fixedKind {
+		e.Attributes = append(e.Attributes, schema.Attribute{Name: "size", Value: strconv.Itoa(n.size), Span: n.sizeSpan})
+	}
+	e.Attributes = appendAttribute(e.Attributes, "default", n.enumDefault)
+	e.Attributes = appendAliases(e.Attributes, n.aliasNames(), n.aliases)
+	annotate(&e, n.doc, n.properties)
+	return e
+}
+
+// memberElement starts the element of a field or symbol, given its name and then its aliases.
+func memberElement(kind schema.ElementKind, parent *node, names []string, span schema.Span) schema.Element {
+	var keys []string
+	for _, label := range labelsOf(parent) {
+		for _, name := range names {
+			keys = append(keys, label+"."+name)
+		}
+	}
+	return schema.Element{
+		Kind: kind, Key: keys[0], FormerKeys: keys[1:], Parent: parent.label, Path: keys[0], Name: names[0],
+		File: parent.file, Span: span,
+	}
+}
+
+func fieldElement(record *node, f *field) schema.Element {
+	aliases := f.aliasNames()
+	e := memberElement(schema.FieldElement, record, append([]string{f.name}, aliases...), f.span)
+	e.Type = f.typ.String()
+	e.Attributes = appendAttribute(e.Attributes, "default", f.defaultValue)
+	if f.order != "" {
+		e.Attributes = append(e.Attributes, textAttribute("order", f.order, f.span))
+	}
+	e.Attributes = appendAliases(e.Attributes, aliases, f.aliases)
+	annotate(&e, f.doc, f.properties)
+	e.Attributes = appendTypeProperties(e.Attributes, f.typ)
+	return e
+}
+
+func annotate(e *schema.Element, doc *jsontree.Value, properties []jsontree.Member) {
+	e.Doc = textOf(doc)
+	if doc != nil && e.Doc == "" {
+		// To the registry an empty doc is not the same as none.
+		e.Attributes = appendAttribute(e.Attributes, "doc", doc)
+	}
+	for _, member := range properties {
+		e.Attributes = appendAttribute(e.Attributes, member.Key, member.Value)
+	}
+	mark, opening := property(properties, "deprecated"), strings.ToLower(strings.TrimSpace(e.Doc))
+	marked := (mark.Is(jsontree.Bool) || mark.Is(jsontree.String)) && !strings.EqualFold(mark.Text, "false")
+	e.Deprecated = marked || strings.HasPrefix(strings.TrimPrefix(opening, "@"), "deprecated")
+}
+
+// appendTypeProperties adds the properties of the unnamed types within a type. A name
+// that is taken gets the type's kind in front, so that every statement stays visible.
+func appendTypeProperties(attributes []schema.Attribute, n *node) []schema.Attribute {
+	taken := map[string]bool{}
+	for _, attribute := range attributes {
+		taken[attribute.Name] = true
+	}
+	n.eachUnnamed(func(n *node) {
+		for _, member := range n.properties {
+			name := member.Key
+			for taken[name] {
+				name = n.kind.String() + "." + name
+			}
+			taken[name] = true
+			attributes = appendAttribute(attributes, name, member.Value)
+		}
+	})
+	return attributes
+}
+
+func appendAttribute(attributes []schema.Attribute, name string, value *jsontree.Value) []schema.Attribute {
+	if value == nil {
+		return attributes
+	}
+	var c canon
+	c.value(value, nil)
+	return append(attributes, schema.Attribute{Name: name, Value: string(c.out), Span: value.Span})
+}
+
+func textAttribute(name, text string, span schema.Span) schema.Attribute {
+	return schema.Attribute{Name: name, Value: string(jsontree.AppendQuoted(nil, text)), Span: span}
+}
+
+func appendAliases(attributes []schema.Attribute, names []string, written *jsontree.Value) []schema.Attribute {
+	if len(names) == 0 {
+		return attributes
+	}
+	list := &jsontree.Value{Kind: jsontree.Array, Span: written.Span}
+	for _, name := range names {
+		list.Items = append(list.Items, &jsontree.Value{Kind: jsontree.String, Text: name})
+	}
+	return appendAttribute(attributes, "aliases", list)
+}

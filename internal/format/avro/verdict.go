@@ -1,0 +1,182 @@
+package avro
+
+import "slices"
+
+// The registry's difference types.
+const (
+	typeMismatch   = "TYPE_MISMATCH"
+	nameMismatch   = "NAME_MISMATCH"
+	sizeMismatch   = "FIXED_SIZE_MISMATCH"
+	missingSymbols = "MISSING_ENUM_SYMBOLS"
+	missingDefault = "READER_FIELD_MISSING_DEFAULT_VALUE"
+	missingBranch  = "MISSING_UNION_BRANCH"
+)
+
+// pair is a reader's type with the writer's type that it meets.
+type pair struct{ reader, writer *node }
+
+// verdict says which pairs the registry accepts. It visits them in the registry's order,
+// because a result that rested on a pair still being compared is remembered for good.
+type verdict struct {
+	// stored says that the reader is a stored version.
+	stored  bool
+	results map[pair]bool
+	clashes []aliasClash
+	unions  map[*node]map[string][]*node
+}
+
+// aliasClash is a reader's field that matches more than once, at which the registry gives up.
+type aliasClash struct {
+	pair
+	field   *field
+	matches []*field
+}
+
+func newVerdict(reader *linked) *verdict {
+	return &verdict{stored: reader.options.Lenient, results: map[pair]bool{}, unions: map[*node]map[string][]*node{}}
+}
+
+func (v *verdict) accepts(r, w *node) bool {
+	if w.kind <= stringKind && r.kind != unionKind {
+		return r.kind == w.kind || promotes(w.kind, r.kind)
+	}
+	result, known := v.results[pair{r, w}]
+	if !known {
+		v.results[pair{r, w}] = true
+		result = v.judge(r, w)
+		v.results[pair{r, w}] = result
+	}
+	return result
+}
+
+func (v *verdict) judge(r, w *node) bool {
+	switch {
+	case w.kind == unionKind:
+		all := true
+		for _, branch := range w.children {
+			all = v.accepts(r, branch) && all
+		}
+		return all
+	case r.kind == unionKind:
+		return v.acceptingBranch(r, w) != nil
+	case r.kind != w.kind:
+		return false
+	case r.kind == recordKind:
+		return v.judgeFields(r, w) && v.namesMatch(r, w)
+	case r.kind == enumKind:
+		return v.namesMatch(r, w) && (r.enumDefault != nil || len(unknownSymbols(r, w)) == 0)
+	case r.kind == fixedKind:
+		return v.namesMatch(r, w) && r.size == w.size
+	}
+	return v.accepts(r.element(), w.element())
+}
+
+func (v *verdict) judgeFields(r, w *node) bool {
+	all := true
+	for i := range r.fields {
+		f := &r.fields[i]
+		written := counterpart(f, w)
+		if f.aliases != nil {
+			if matches := fieldMatches(f, w); len(matches) > 1 {
+				v.clashes = append(v.clashes, aliasClash{pair{r, w}, f, matches})
+			}
+		}
+		if written == nil {
+			all = all && f.defaultValue != nil
+		} else {
+			all = v.accepts(f.typ, written.typ) && all
+		}
+	}
+	return all
+}
+
+func (v *verdict) acceptingBranch(union, w *node) *node {
+	branches := union.children
+	if len(branches) > everyBranchLimit {
+		branches = v.namesakes(union, w)
+	}
+	for _, branch := range branches {
+		if v.accepts(branch, w) {
+			return branch
+		}
+	}
+	return nil
+}
+
+// namesakes lists the branches that could read a type, going by names alone.
+func (v *verdict) namesakes(union, w *node) []*node {
+	index := v.unions[union]
+	if index == nil {
+		index = map[string][]*node{}
+		for _, branch := range union.children {
+			index[shortName(branch.name)] = append(index[shortName(branch.name)], branch)
+			if branch.kind.named() {
+				for _, alias := range branch.aliasNames() {
+					index[shortName(alias)] = append(index[shortName(alias)], branch)
+				}
+			}
+		}
+		v.unions[union] = index
+	}
+	return slices.DeleteFunc(slices.Clone(index[shortName(w.name)]), func(branch *node) bool {
+		return branch.kind != w.kind && !promotes(w.kind, branch.kind) || w.kind.named() && !v.namesMatch(branch, w)
+	})
+}
+
+func (v *verdict) namesMatch(r, w *node) bool {
+	if shortName(r.name) == shortName(w.name) {
+		return true
+	}
+	for _, alias := range itemsOf(r.aliases) {
+		if registryAlias(alias.Text, namespaceOf(r.name), v.stored) == w.name {
+			return true
+		}
+	}
+	return false
+}
+
+func promotes(from, to kind) bool {
+	switch from {
+	case intKind, longKind, floatKind:
+		return to > from && to <= doubleKind
+	case stringKind:
+		return to == bytesKind
+	case bytesKind:
+		return to == stringKind
+	}
+	return false
+}
+
+// counterpart finds the field of a record that a field's name or aliases name, or nil.
+func counterpart(f *field, record *node) *field {
+	if match := record.field(f.name); match != nil {
+		return match
+	}
+	for _, alias := range itemsOf(f.aliases) {
+		if match := record.field(alias.Text); match != nil {
+			return match
+		}
+	}
+	return nil
+}
+
+func fieldMatches(f *field, record *node) []*field {
+	var matches []*field
+	for _, name := range append([]string{f.name}, f.aliasNames()...) {
+		if match := record.field(name); match != nil {
+			matches = append(matches, match)
+		}
+	}
+	return matches
+}
+
+// unknownSymbols gives the positions of the writer's symbols that the reader lacks.
+func unknownSymbols(r, w *node) []int {
+	var unknown []int
+	for i, symbol := range w.symbols {
+		if r.position(symbol.Text) < 0 {
+			unknown = append(unknown, i)
+		}
+	}
+	return unknown
+}
