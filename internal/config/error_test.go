@@ -41,7 +41,7 @@ func TestEachFaultGivesOneError(t *testing.T) {
 		{"defaults: {retention: 300y}", `write forever`},
 		{"defaults: {history_since: 2024-02-30}", `is not a date`},
 		{"defaults: {history_since: --all}", `is not a git commit`},
-		{"defaults: {subject: '{recrod}-value'}", `did you mean "{record}"?`},
+		{"defaults: {subject: '{recorb}-value'}", `did you mean "{record}"?`},
 		{"defaults: {topic: '{stem'}", `has an unmatched {`},
 		{"defaults: {subject: a, topic: b}", `1:24: "subject" and "topic" cannot be set together`},
 		{"defaults: {subject: a, strategy: record}", `"subject" and "strategy" cannot be set together`},

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"hash"
@@ -82,6 +83,7 @@ type graphLoader struct {
 	files  map[string]*schema.File
 	key    hash.Hash
 	graph  Graph
+	scopes map[string]scope
 }
 
 func (g *graphLoader) file(path string, syntax schema.Syntax) (*schema.File, error) {
@@ -115,6 +117,9 @@ func (g *graphLoader) file(path string, syntax schema.Syntax) (*schema.File, err
 }
 
 func (g *graphLoader) supply(path string, file *schema.File, syntax schema.Syntax, need schema.Need) (*schema.File, error) {
+	if imported, err := g.imported(path, file.Document, need); imported || err != nil {
+		return nil, err
+	}
 	if g.pinned != nil {
 		supplier, err := g.pinned(path, need)
 		if err != nil {
@@ -148,7 +153,7 @@ func (g *graphLoader) supply(path string, file *schema.File, syntax schema.Synta
 	if searched {
 		g.graph.Choices = append(g.graph.Choices, Choice{Referrer: path, Need: need, Path: found[0]})
 	}
-	return g.file(found[0], SyntaxFor(found[0], syntax.Type()))
+	return g.file(found[0], cmp.Or(need.Import, SyntaxFor(found[0], syntax.Type())))
 }
 
 // SyntaxFor gives the notation of a file that is known to hold the format, whatever its extension.

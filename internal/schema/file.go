@@ -83,7 +83,10 @@ type Need struct {
 	FromRoot bool
 	// BuiltIn says that the registry supplies it, so only a pinned reference overrides it.
 	BuiltIn bool
-	Span    Span
+	// Import is the notation of the file at Path, if that file brings its names into
+	// scope, as in Avro IDL. Such needs come first; a name that they supply has no Reference.
+	Import Syntax
+	Span   Span
 }
 
 // File is a document with its references supplied. Files of a repository may

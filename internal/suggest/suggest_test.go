@@ -15,7 +15,7 @@ func TestNearest(t *testing.T) {
 		"kye":                 {"key"},
 		"jsonPolicy":          {"json_policy"},
 		"JSON-POLICY":         {"json_policy"},
-		"compatability":       {"compatibility"},
+		"compatibilyty":       {"compatibility"},
 		"compat":              {"compatibility"},
 		"field-needs-default": {"avro/field-needs-default"},
 		"grösse":              {"größe"},

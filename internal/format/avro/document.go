@@ -55,6 +55,7 @@ type document struct {
 	definitions []*typeDecl
 	needs       []schema.Need
 	faults      []fault
+	isIDL       bool
 }
 
 // fault is a mistake that one file shows on its own.

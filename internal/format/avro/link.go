@@ -80,6 +80,7 @@ func (l *linker) report(rule *finding.Rule, place finding.Place, path, format st
 // collect reports a file's own faults and appends the types that it is first to define.
 func (l *linker) collect(file *schema.File, definitions []*node) []*node {
 	doc := documentOf(file)
+	l.checkImports(file)
 	for _, fault := range doc.faults {
 		if !fault.strictOnly || !l.options.Lenient {
 			l.report(fault.rule, file.Place(fault.span), "", "%s", fault.message).New = fault.message
@@ -220,6 +221,9 @@ func (l *linker) ownRoot(file *schema.File) *node {
 	doc := documentOf(file)
 	if doc.main != nil {
 		return l.link(doc.main, file)
+	}
+	if doc.isIDL {
+		return l.idlRoot(file)
 	}
 	if len(doc.types) == 0 {
 		l.report(&invalidSchema, file.Place(schema.Span{}), "", "the file declares no type")

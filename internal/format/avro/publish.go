@@ -63,7 +63,8 @@ func publishedNames(file *schema.File) map[string]bool {
 	return names
 }
 
-// filesLeadingTo gives root and those of its references from which it can be reached again.
+// filesLeadingTo gives root and those of its references from which it can be reached again,
+// and likewise for IDL files and their imports.
 func filesLeadingTo(root *schema.File) map[*schema.File]bool {
 	referrers := map[*schema.File][]*schema.File{}
 	for _, file := range root.Closure() {
@@ -72,7 +73,8 @@ func filesLeadingTo(root *schema.File) map[*schema.File]bool {
 		}
 	}
 	leading := map[*schema.File]bool{root: true}
-	for queue := []*schema.File{root}; len(queue) > 0; queue = queue[1:] {
+	for queue := append(filesWithinIDL(root), root); len(queue) > 0; queue = queue[1:] {
+		leading[queue[0]] = true
 		for _, file := range referrers[queue[0]] {
 			if !leading[file] {
 				leading[file] = true

@@ -19,7 +19,7 @@ type source struct {
 // so that all are reported and other files can still find this one's names.
 func (Engine) Parse(text *schema.Text, syntax schema.Syntax) (schema.Document, error) {
 	if syntax == schema.AvroIDL {
-		return nil, schema.SyntaxErrorf(schema.Span{}, "Avro IDL is not supported")
+		return parseIDL(text)
 	}
 	value, err := jsontree.Parse(text.Content, jsontree.Dialect{Comments: true})
 	if err != nil {

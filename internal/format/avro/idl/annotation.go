@@ -34,8 +34,9 @@ func (a *annotations) extract(name string) *jsontree.Value {
 	return nil
 }
 
-// aliases returns those of @aliases, once each, or nil if there are none.
-func (p *parser) aliases(a *annotations) *jsontree.Value {
+// aliases returns those of @aliases, once each, or nil if there are none. The compiler
+// prints an alias in the type's own namespace, or in none, as a short name.
+func (p *parser) aliases(a *annotations, namespace string) *jsontree.Value {
 	written := a.extract("aliases")
 	if written == nil {
 		return nil
@@ -46,6 +47,9 @@ func (p *parser) aliases(a *annotations) *jsontree.Value {
 	}
 	seen := map[string]bool{}
 	written.Items = slices.DeleteFunc(written.Items, func(item *jsontree.Value) bool {
+		if dot := strings.LastIndexByte(item.Text, '.'); dot == 0 || dot > 0 && item.Text[:dot] == namespace {
+			item.Text = item.Text[dot+1:]
+		}
 		repeated := seen[item.Text]
 		seen[item.Text] = true
 		return repeated

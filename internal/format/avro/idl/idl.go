@@ -16,25 +16,8 @@ type File struct {
 	// Main is the type of the `schema` line, or nil.
 	Main *jsontree.Value
 	// Types are the records, errors, enums and fixed types, as written.
-	Types   []Type
+	Types   []*jsontree.Value
 	Imports []Import
-	// Uses lists every mention of a named type, those in messages too.
-	Uses []Use
-}
-
-// Type is one declaration.
-type Type struct {
-	// Name is the full name.
-	Name  string
-	Value *jsontree.Value
-	// Uses lists the named types that its fields mention.
-	Uses []Use
-}
-
-// Use is a mention of a type, by its full name.
-type Use struct {
-	Name string
-	Span schema.Span
 }
 
 // Import is one import statement.

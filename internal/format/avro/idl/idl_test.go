@@ -22,7 +22,7 @@ func mustParse(t *testing.T, content string) *File {
 
 func firstField(t *testing.T, fields string) *jsontree.Value {
 	t.Helper()
-	return mustParse(t, "record R { "+fields+" }").Types[0].Value.Get("fields").Items[0]
+	return mustParse(t, "record R { "+fields+" }").Types[0].Get("fields").Items[0]
 }
 
 func TestLiteralsAreSpelledAsTheCompilerPrintsThem(t *testing.T) {
@@ -66,10 +66,10 @@ func TestDocComments(t *testing.T) {
 func TestSpansPointIntoTheIDL(t *testing.T) {
 	const content = "namespace shop;\nimport idl \"money.avdl\";\nrecord `Order` { /** d */ Money? @unit(\"cents\") total = {\"a\": 1}; }"
 	file := mustParse(t, content)
-	record := file.Types[0].Value
+	record := file.Types[0]
 	field := record.Get("fields").Items[0]
 	for want, span := range map[string]schema.Span{
-		`"money.avdl"`: file.Imports[0].Span, "Money": file.Uses[0].Span, "`Order`": record.Get("name").Span,
+		`"money.avdl"`: file.Imports[0].Span, "Money": field.Get("type").Items[0].Span, "`Order`": record.Get("name").Span,
 		"total": field.Get("name").Span, "Money?": field.Get("type").Span, `{"a": 1}`: field.Get("default").Span,
 		`"cents"`: field.Get("unit").Span, "/** d */": field.Get("doc").Span,
 	} {
@@ -113,7 +113,7 @@ func TestSyntaxErrors(t *testing.T) {
 		"namespace a; ^protocol P {}":                  "must be the whole file",
 		"protocol P {} ^record R {}":                   "the end of the file",
 		"protocol P { int f() ^oneway; }":              "must return void",
-		"protocol P { ^recrod R {} }":                  `found "recrod R"`,
+		"protocol P { ^recorb R {} }":                  `found "recorb R"`,
 		`import ^avro "a";`:                            "idl, schema or protocol",
 		"^/* open":                                     "never closed",
 		"record R {\n^<<<<<<< HEAD\n":                  "merge conflict",
@@ -154,8 +154,8 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		for _, declared := range file.Types {
-			if visit(declared.Value); !json.Valid([]byte(declared.Value.JSON())) {
-				t.Fatalf("not JSON: %s", declared.Value.JSON())
+			if visit(declared); !json.Valid([]byte(declared.JSON())) {
+				t.Fatalf("not JSON: %s", declared.JSON())
 			}
 		}
 	})

@@ -1,7 +1,6 @@
 package idl
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
@@ -125,7 +124,6 @@ func (p *parser) declaration(first token, a annotations) {
 	add(object, "name", text(name, word.span))
 	add(object, "namespace", text(namespace, word.span))
 	add(object, "doc", docOf(first))
-	firstUse := len(p.file.Uses)
 	switch keyword.text {
 	case "enum":
 		p.enumBody(object)
@@ -137,11 +135,11 @@ func (p *parser) declaration(first token, a annotations) {
 	default:
 		p.recordBody(object, namespace)
 	}
-	aliases := p.aliases(&a)
+	aliases := p.aliases(&a, namespace)
 	p.annotateType(object, a)
 	add(object, "aliases", aliases)
 	object.Span = p.since(keyword)
-	p.file.Types = append(p.file.Types, Type{Name: qualify(namespace, name), Value: object, Uses: slices.Clone(p.file.Uses[firstUse:])})
+	p.file.Types = append(p.file.Types, object)
 }
 
 func (p *parser) enumBody(object *jsontree.Value) {
@@ -203,7 +201,7 @@ func (p *parser) field(typeStart token, t fieldType) *jsontree.Value {
 	add(object, "doc", docOf(first))
 	add(object, "default", fallback)
 	add(object, "order", p.order(&a))
-	add(object, "aliases", p.aliases(&a))
+	add(object, "aliases", p.aliases(&a, ""))
 	p.annotate(object, a, "name", "type", "doc", "default")
 	object.Span = p.since(typeStart)
 	return object
@@ -231,7 +229,7 @@ func (p *parser) message() {
 		}
 	} else {
 		for more := p.take("throws"); more; more = p.take(",") {
-			p.reference(p.expectKind(wordToken, "the name of an error"))
+			p.name("the name of an error")
 		}
 	}
 	p.expect(";")

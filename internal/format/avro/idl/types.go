@@ -129,18 +129,8 @@ func (p *parser) decimal(word token) *jsontree.Value {
 
 func (p *parser) reference(word token) *jsontree.Value {
 	name := word.name()
-	if !strings.Contains(name, ".") {
-		name = qualify(p.namespace, name)
-	}
-	if base, _ := builtIn(name); base != name { // `int` outside any namespace is still int
-		p.file.Uses = append(p.file.Uses, Use{Name: name, Span: word.span})
+	if p.namespace != "" && !strings.Contains(name, ".") {
+		name = p.namespace + "." + name
 	}
 	return text(name, word.span)
-}
-
-func qualify(namespace, name string) string {
-	if namespace == "" {
-		return name
-	}
-	return namespace + "." + name
 }
