@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"container/heap"
 	"slices"
 )
@@ -61,7 +62,11 @@ type node struct {
 	Commit
 	marks  int
 	queued bool
+	// order is when the search met it, which settles equal dates.
+	order int
 }
+
+func (n *node) promising() bool { return n.marks&behindCommon == 0 }
 
 // meeting is a search for common ancestors, from the newest commit down.
 type meeting struct {
@@ -83,7 +88,8 @@ func (r *Repository) meet(left string, right []string) (*meeting, error) {
 			return nil, err
 		}
 	}
-	for slices.ContainsFunc(m.queue, func(n *node) bool { return n.marks&behindCommon == 0 }) {
+	// Going on past the common ancestors may show that a cut lies behind them.
+	for len(m.queue) > 0 && (slices.ContainsFunc(m.queue, (*node).promising) || m.doubtful(fromBoth)) {
 		if err := m.visit(heap.Pop(&m.queue).(*node)); err != nil {
 			return nil, err
 		}
@@ -115,7 +121,7 @@ func (m *meeting) mark(hash string, marks int) error {
 		if err != nil {
 			return err
 		}
-		n = &node{Commit: Commit{Hash: hash, Parents: commit.Parents, Time: commit.Time}}
+		n = &node{Commit: Commit{Hash: hash, Parents: commit.Parents, Time: commit.Time}, order: len(m.nodes)}
 		m.nodes[hash] = n
 	}
 	if n.marks&marks == marks {
@@ -138,10 +144,13 @@ func (m *meeting) doubtful(sides int) bool {
 
 type newestFirst []*node
 
-func (q newestFirst) Len() int           { return len(q) }
-func (q newestFirst) Less(i, j int) bool { return q[i].Time.After(q[j].Time) }
-func (q newestFirst) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
-func (q *newestFirst) Push(n any)        { *q = append(*q, n.(*node)) }
+func (q newestFirst) Len() int      { return len(q) }
+func (q newestFirst) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *newestFirst) Push(n any)   { *q = append(*q, n.(*node)) }
+
+func (q newestFirst) Less(i, j int) bool {
+	return cmp.Or(q[j].Time.Compare(q[i].Time), q[i].order-q[j].order) < 0
+}
 
 func (q *newestFirst) Pop() any {
 	last := (*q)[len(*q)-1]

@@ -19,6 +19,8 @@ type Base struct {
 	Explicit bool
 	// Warning is set where the base that was wanted is gone, and says what stands in for it.
 	Warning string
+
+	pushed bool
 }
 
 // FindBase finds the base: against if that is given, else what the CI system names,
@@ -48,6 +50,9 @@ func (r *Repository) FindBase(against string) (Base, error) {
 	if base.Commit, err = r.mergeBase(base.Tip, append(merging, head)); err == nil && base.Commit == "" {
 		err = &Error{Message: fmt.Sprintf("HEAD shares no history with %s", base.Ref), Hint: "name another base with --against"}
 	}
+	if base.pushed {
+		base.Tip = base.Commit // what a forced push discarded will never be merged with
+	}
 	return base, err
 }
 
@@ -56,7 +61,7 @@ func (r *Repository) detectBase(head string) (Base, error) {
 	if err != nil {
 		return Base{}, err
 	}
-	if job.isProposal() || job.forkPoint.value != "" {
+	if job.isProposal() {
 		return r.proposalBase(job)
 	}
 	trunk, err := r.trunk(job)
@@ -117,6 +122,7 @@ func (r *Repository) proposalBase(job build) (Base, error) {
 func (r *Repository) pushBase(job build, head string) (Base, error) {
 	base, err := r.commitBase(job.before)
 	if base.Tip != "" || err != nil {
+		base.pushed = true
 		return base, err
 	}
 	if r.Shallow() && !job.forced {

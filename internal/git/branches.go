@@ -10,15 +10,15 @@ import (
 )
 
 // Branch returns the branch that is checked out, or on a detached HEAD the one that
-// the CI system is building: for a pull request, its source. In a build of a tag it
-// returns the tag. Both may be empty.
+// the CI system is building. In a build of a tag it returns the tag. Both may be
+// empty, as they are for a pull request, whose author chose its branch's name.
 func (r *Repository) Branch() (branch, tag string, err error) {
-	job, _ := r.build() // names do not come from the event file, the only part that can fail
+	job, _ := r.build() // only GitHub's event file can fail, and the names come from variables
 	name, err := r.symbolic("HEAD")
-	if name == "" {
-		return job.branch, job.tag, err
+	if name == "" && !job.isProposal() {
+		name = job.branch
 	}
-	return strings.TrimPrefix(name, branchPrefix), job.tag, nil
+	return strings.TrimPrefix(name, branchPrefix), job.tag, err
 }
 
 // DefaultBranch returns the name of the default branch. With no remote and no

@@ -30,7 +30,10 @@ type build struct {
 	runURL        string
 }
 
-func (b build) isProposal() bool { return b.target.value != "" || b.targetTip.value != "" }
+// isProposal reports whether this is a pull request or a merge queue.
+func (b build) isProposal() bool {
+	return cmp.Or(b.target.value, b.targetTip.value, b.forkPoint.value) != ""
+}
 
 type environment func(string) string
 
@@ -114,7 +117,6 @@ func gitHub(env environment) (build, error) {
 		runURL: env.fill("${GITHUB_SERVER_URL}/${GITHUB_REPOSITORY}/actions/runs/${GITHUB_RUN_ID}"),
 	}
 	b.setRef(env("GITHUB_REF"))
-	b.branch = cmp.Or(env("GITHUB_HEAD_REF"), b.branch)
 	file := env("GITHUB_EVENT_PATH")
 	if file == "" {
 		return b, nil
@@ -145,7 +147,7 @@ func gitLab(env environment) build {
 		targetTip:     env.first("CI_MERGE_REQUEST_TARGET_BRANCH_SHA"),
 		forkPoint:     env.first("CI_MERGE_REQUEST_DIFF_BASE_SHA"),
 		before:        env.first("CI_COMMIT_BEFORE_SHA"),
-		branch:        env.first("CI_COMMIT_BRANCH", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME").value,
+		branch:        env("CI_COMMIT_BRANCH"),
 		tag:           env("CI_COMMIT_TAG"),
 		defaultBranch: env.first("CI_DEFAULT_BRANCH"),
 		runURL:        env.first("CI_JOB_URL", "CI_PIPELINE_URL").value,
@@ -165,7 +167,6 @@ func bitbucket(env environment) build {
 func azure(env environment) build {
 	b := build{target: env.first("SYSTEM_PULLREQUEST_TARGETBRANCH", "SYSTEM_PULLREQUEST_TARGETBRANCHNAME")}
 	b.setRef(env("BUILD_SOURCEBRANCH"))
-	b.branch = cmp.Or(strings.TrimPrefix(env("SYSTEM_PULLREQUEST_SOURCEBRANCH"), branchPrefix), b.branch)
 	if collection := cmp.Or(env.fill("${SYSTEM_COLLECTIONURI}"), env.fill("${SYSTEM_TEAMFOUNDATIONCOLLECTIONURI}")); collection != "" {
 		b.runURL = collection + "/" + url.PathEscape(env("SYSTEM_TEAMPROJECT")) + "/_build/results?buildId=" + url.QueryEscape(env("BUILD_BUILDID"))
 	}
@@ -181,7 +182,7 @@ func jenkins(env environment) build {
 	}
 	if b.tag == "" {
 		tracked := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(env("GIT_BRANCH"), branchPrefix), remotePrefix), "origin/")
-		b.branch = cmp.Or(env.first("CHANGE_BRANCH", "ghprbSourceBranch", "BRANCH_NAME").value, tracked)
+		b.branch = cmp.Or(env("BRANCH_NAME"), tracked)
 	}
 	if env("BRANCH_IS_PRIMARY") == "true" {
 		b.defaultBranch = variable{"BRANCH_IS_PRIMARY", b.branch}

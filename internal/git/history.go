@@ -7,20 +7,20 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 )
 
 // History is a commit's first-parent chain, with the changes that each commit made. Position 0 is the tip.
 type History struct {
-	repo *Repository
-	// chain is the first of the journals.
+	repo  *Repository
 	chain *journal
 	cut   error
 
-	mu       sync.Mutex
-	journals []*journal
-	trees    memo[Tree]
+	// covered holds the folders for which the chain's journal tells all.
+	covered []string
+	// others holds the journals of top folders that were walked for on demand.
+	others memo[*journal]
+	trees  memo[Tree]
 }
 
 // Change says that the commit at Index changed a file. Old and New are blob IDs,
@@ -42,7 +42,7 @@ func (r *Repository) History(tip string, dirs []string) (*History, error) {
 	if h.chain, err = r.journal(tip, dirs); err != nil {
 		return nil, err
 	}
-	h.journals = []*journal{h.chain}
+	h.covered = slices.DeleteFunc(slices.Clone(dirs), h.behindDetour)
 	if h.Len() > 0 && r.shallow[h.Hash(h.Len()-1)] {
 		oldest, err := r.Commit(h.Hash(h.Len() - 1))
 		if err != nil {
@@ -142,26 +142,16 @@ func (h *History) edits(s scope) ([]edit, error) {
 }
 
 func (h *History) journalFor(s scope) (*journal, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, j := range h.journals {
-		if withinAny(j.Dirs, s.path) {
-			return j, nil
-		}
+	if h.Len() == 0 || withinAny(h.covered, s.path) {
+		return h.chain, nil
 	}
 	// Files that are asked about next are likely to be near this one, so the walk takes its whole top folder.
 	top, _, _ := strings.Cut(s.path, "/")
-	var tip string
-	if h.Len() > 0 {
-		tip = h.Hash(0)
-	}
-	j, err := h.repo.journal(tip, []string{top})
-	if err != nil {
-		return nil, err
-	}
-	if len(j.Times) != h.Len() {
-		return nil, &Error{Message: "the clone's depth changed while its history was being read"}
-	}
-	h.journals = append(h.journals, j)
-	return j, nil
+	return h.others.get(top, func() (*journal, error) {
+		j, err := h.repo.journal(h.Hash(0), []string{top})
+		if err == nil && len(j.Times) != h.Len() {
+			err = &Error{Message: "the clone's depth changed while its history was being read"}
+		}
+		return j, err
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 )
 
 // throughLinks turns edits into changes. What was ever behind a symbolic link or in a
@@ -24,7 +25,7 @@ func (h *History) throughLinks(s scope, edits []edit) ([]Change, error) {
 		}
 	}
 	for _, detour := range detours {
-		found, err := h.replay(detour, s.isDir)
+		found, err := h.replay(s, detour)
 		if err != nil {
 			return nil, err
 		}
@@ -57,16 +58,36 @@ func (h *History) detours(s scope, edits []edit) ([]string, error) {
 	return outermost(detours)
 }
 
-// replay finds the changes to a file, and if deep is set to the files below that name, by reading trees.
-func (h *History) replay(name string, deep bool) ([]Change, error) {
+// behindDetour reports whether a folder above dir may be a link or a submodule, which a walk
+// of dir does not see: at the tip, or just before files first appeared there.
+func (h *History) behindDetour(dir string) bool {
+	if h.Len() == 0 || !strings.Contains(dir, "/") {
+		return false
+	}
+	for _, i := range []int{0, min(h.Len()-h.chain.firstChange(dir), h.Len()-1)} {
+		files, err := h.repo.commitSource(h.Hash(i))
+		if err != nil {
+			return true
+		}
+		for above := path.Dir(dir); above != "."; above = path.Dir(above) {
+			if e, err := files.stat(above); err != nil || e.kind == link || e.kind == submodule {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// replay finds the changes at one detour of a scope by reading trees.
+func (h *History) replay(s scope, name string) ([]Change, error) {
 	moments := map[int]bool{}
-	if err := h.findMoments(scope{name, deep}, moments, map[string]bool{}, 0); err != nil {
+	if err := h.findMoments(scope{name, s.isDir}, moments, map[string]bool{}, 0); err != nil {
 		return nil, err
 	}
 	var changes []Change
 	var before map[string]string
 	for _, i := range slices.Backward(slices.Sorted(maps.Keys(moments))) {
-		after, err := h.snapshot(i, name, deep)
+		after, err := h.snapshot(i, s, name)
 		if err != nil {
 			return nil, err
 		}
@@ -118,14 +139,18 @@ func (h *History) findMoments(s scope, moments map[int]bool, seen map[string]boo
 }
 
 // snapshot maps files to their IDs at one commit. A link that led nowhere held no version of anything.
-func (h *History) snapshot(i int, name string, deep bool) (map[string]string, error) {
+func (h *History) snapshot(i int, s scope, name string) (map[string]string, error) {
 	files, err := h.Tree(i)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	if deep {
-		if names, err = files.Files(name); err != nil && !errors.Is(err, errBadLink) {
+	// A stray link into a submodule that is not checked out must not hide the rest of a folder.
+	harmless := func(err error) bool {
+		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, errBadLink) || name != s.path && errors.Is(err, errSubmodule)
+	}
+	if s.isDir {
+		if names, err = files.Files(name); err != nil && !harmless(err) {
 			return nil, err
 		}
 	}
@@ -134,7 +159,7 @@ func (h *History) snapshot(i int, name string, deep bool) (map[string]string, er
 		id, err := files.BlobID(file)
 		if err == nil {
 			ids[file] = id
-		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errBadLink) {
+		} else if !harmless(err) {
 			return nil, err
 		}
 	}

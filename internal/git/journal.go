@@ -41,7 +41,7 @@ func (j *journal) number(hash string) int {
 	return -1
 }
 
-// records yields the versions of one path, leaving out those of commits past the end of the chain.
+// records returns the versions of one path, leaving out those of commits past the end of the chain.
 func (j *journal) records(path int) []byte {
 	records, size := j.Records[path], idOffset+j.HashSize
 	for len(records) > 0 && int(binary.BigEndian.Uint32(records[len(records)-size:])) >= len(j.Times) {
@@ -61,6 +61,17 @@ func (j *journal) appendEdits(edits []edit, path int) []edit {
 		before = after
 	}
 	return edits
+}
+
+// firstChange returns the number of the oldest commit that changed anything at or below a path, or the chain's length.
+func (j *journal) firstChange(name string) int {
+	first := len(j.Times)
+	for i := range j.Paths {
+		if within(name, j.Paths[i]) {
+			first = min(first, int(binary.BigEndian.Uint32(j.Records[i])))
+		}
+	}
+	return first
 }
 
 // blobs yields every version of every file.

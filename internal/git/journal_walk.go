@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -174,7 +175,7 @@ func (r *Repository) compareWithGit(commits []Commit, number int, dirs []string,
 		return nil
 	})
 	if err == nil && at != 1 {
-		return damaged(commits[at-1].Hash, fmt.Errorf("git diff-tree passed over it"))
+		return damaged(commits[at-1].Hash, errors.New("git diff-tree passed over it"))
 	}
 	return err
 }

@@ -25,6 +25,14 @@ func (r *Repository) ReadBlob(id string) ([]byte, error) { return r.read("blob",
 // read returns an object that must exist, fetching it if this is a partial clone.
 func (r *Repository) read(kind, id string) ([]byte, error) {
 	found, err := r.object(id)
+	if errors.Is(err, errMissing) && kind == "blob" {
+		// A history names files that lie in submodules too.
+		for _, inner := range r.submodules.values() {
+			if found, err := inner.object(id); err == nil && found.kind == kind {
+				return found.data, nil
+			}
+		}
+	}
 	if errors.Is(err, errMissing) && r.promisor() != "" {
 		found, err = r.fetchObject(id)
 	}

@@ -100,14 +100,26 @@ func (f *fetcher) companions(missed string) []string {
 			ids[id] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(ids))
+	return slices.Collect(maps.Keys(ids))
 }
 
 // fetch makes the request that git itself makes for missing objects.
 func (r *Repository) fetch(ids []string) error {
+	// A remote refuses the whole request if it names an object that was made here.
+	missing := map[string]bool{}
+	for _, id := range ids {
+		missing[id] = true
+	}
+	err := r.command("cat-file", "--batch-check=%(objectname)", "--batch-all-objects", "--unordered").stream('\n', func(id []byte) error {
+		delete(missing, string(id))
+		return nil
+	})
+	if err != nil || len(missing) == 0 {
+		return err
+	}
 	p := r.command("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", r.promisor())
-	p.Stdin = strings.NewReader(strings.Join(ids, "\n") + "\n")
-	err := p.failure(p.Run())
+	p.Stdin = strings.NewReader(strings.Join(slices.Sorted(maps.Keys(missing)), "\n") + "\n")
+	err = p.failure(p.Run())
 	var failed *Error
 	if errors.As(err, &failed) {
 		return &Error{

@@ -35,9 +35,9 @@ func (r *Repository) command(args ...string) *process {
 		"--no-replace-objects", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 		"-c", "core.deltaBaseCacheLimit=16m", "-c", "fetch.negotiationAlgorithm=noop", "-c", "advice.graftFileDeprecated=false",
 	}
-	program, _ := r.program()
-	p := &process{Cmd: exec.CommandContext(r.ctx, cmp.Or(program, "git"), append(options, args...)...), repo: r, name: args[0]}
-	p.Dir, p.Stderr, p.WaitDelay = r.root, &p.stderr, time.Second
+	program, err := r.program()
+	p := &process{Cmd: exec.CommandContext(r.ctx, program, append(options, args...)...), repo: r, name: args[0]}
+	p.Err, p.Dir, p.Stderr, p.WaitDelay = err, r.root, &p.stderr, time.Second
 	p.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return isLocationVariable(name) || strings.HasSuffix(name, "_PATHSPECS") || name == "GIT_FLUSH"

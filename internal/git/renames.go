@@ -67,7 +67,7 @@ func lacks(files Tree, name string) (bool, error) {
 		_, err = files.BlobID(name)
 	}
 	var unreadable *Error
-	if errors.As(err, &unreadable) {
+	if errors.As(err, &unreadable) && !errors.Is(err, errSubmodule) {
 		return false, err
 	}
 	return errors.Is(err, fs.ErrNotExist), nil
@@ -93,7 +93,7 @@ func possiblyGone(before, after Tree) ([]string, error) {
 	a.expect(differing)
 	for _, name := range links {
 		behind, err := before.Files(name)
-		if err != nil && !errors.Is(err, errBadLink) {
+		if isFatal(err) {
 			return nil, err
 		}
 		names = append(names, behind...)
@@ -158,8 +158,10 @@ func (m *matcher) groups(keyOf func(Tree, string) (string, error)) ([]group, err
 	return groups, nil
 }
 
-// isFatal lets a link that leads nowhere go unpaired.
-func isFatal(err error) bool { return err != nil && !errors.Is(err, errBadLink) }
+// isFatal lets a link that cannot be followed go unpaired.
+func isFatal(err error) bool {
+	return err != nil && !errors.Is(err, errBadLink) && !errors.Is(err, errSubmodule)
+}
 
 func (m *matcher) byKey(keyOf func(Tree, string) (string, error)) error {
 	groups, err := m.groups(keyOf)

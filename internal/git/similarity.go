@@ -15,7 +15,8 @@ const (
 	maxVotes = 256
 )
 
-// sketch holds a text's pieces, by hash, with the number of bytes that each accounts for.
+// sketch holds the lengths of a text's pieces, by hash. A piece counts once however
+// often it comes, or a notation's keywords would make any two files alike.
 type sketch struct {
 	pieces map[uint64]int
 	size   int
@@ -30,8 +31,10 @@ func sketchOf(data []byte) sketch {
 	flush := func() {
 		digest.Reset()
 		digest.Write(piece)
-		s.pieces[digest.Sum64()] += len(piece)
-		s.size += len(piece)
+		if key := digest.Sum64(); s.pieces[key] == 0 {
+			s.pieces[key] = len(piece)
+			s.size += len(piece)
+		}
 		piece = piece[:0]
 	}
 	for _, c := range data {

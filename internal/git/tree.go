@@ -71,8 +71,12 @@ const (
 	maxFolderLinks = 10_000
 )
 
-// errBadLink marks a link that cannot be followed.
-var errBadLink = errors.New("the symbolic link")
+var (
+	// errBadLink marks a link that cannot be followed.
+	errBadLink = errors.New("the symbolic link")
+	// errSubmodule marks a submodule that cannot be entered.
+	errSubmodule = errors.New("cannot enter a submodule")
+)
 
 // tree follows links and submodules in the same way for every source.
 type tree struct{ source source }
@@ -149,7 +153,10 @@ func (p place) entered() (place, error) {
 		return p, nil
 	}
 	inside, err := p.source.enter(p.entry)
-	return place{inside, entry{path: ".", kind: folder}}, err
+	if err != nil {
+		return place{}, fmt.Errorf("%w: %w", errSubmodule, err)
+	}
+	return place{inside, entry{path: ".", kind: folder}}, nil
 }
 
 func (t *tree) file(name string) (place, error) {
@@ -227,12 +234,12 @@ func (l *listing) add(dir string, open []place) error {
 func (l *listing) addLink(name string, open []place) error {
 	target, err := l.tree.resolve(name)
 	switch {
-	case errors.Is(err, errBadLink), err == nil && target.kind == regular:
-		l.names = append(l.names, name) // a bad link is reported to whoever reads it
+	case errors.Is(err, errBadLink), errors.Is(err, errSubmodule), err == nil && target.kind == regular:
+		l.names = append(l.names, name) // an error is reported to whoever reads it
 		return nil
-	case err != nil || target.kind != folder:
+	case err != nil || target.kind != folder || target.source != open[len(open)-1].source:
 		return err
-	case slices.ContainsFunc(open, func(p place) bool { return p.source == target.source && within(target.path, p.path) }):
+	case slices.ContainsFunc(open, func(p place) bool { return within(target.path, p.path) }):
 		return nil // the folder holds a link that led here
 	}
 	if l.folderLinks++; l.folderLinks > maxFolderLinks {

@@ -1,0 +1,216 @@
+package git
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/schemagate/schemagate/internal/git/gittest"
+)
+
+// randomHistory commits random edits and deletions, and returns the changes that they make, newest first.
+func randomHistory(g *gittest.Repo, commits int) []Change {
+	random := rand.New(rand.NewPCG(1, 2))
+	names := []string{"c.txt", "c/a", "c/b\nodd", "c/d/:e", "c/d/é", "c2/a", "top"}
+	state := texts{}
+	var changes []Change
+	g.Import(func(yield func(gittest.Files) bool) {
+		for i := range commits {
+			files := gittest.Files{}
+			for range random.IntN(3) {
+				files[names[random.IntN(len(names))]] = []string{"", "x", "y", "z"}[random.IntN(4)]
+			}
+			for _, name := range slices.Backward(slices.Sorted(maps.Keys(files))) {
+				var id string
+				if files[name] != "" {
+					id = hashBlob(20, []byte(files[name]))
+				}
+				if id != state[name] {
+					changes = append(changes, Change{commits - 1 - i, name, state[name], id})
+					state[name] = id
+				}
+			}
+			yield(files)
+		}
+	})
+	slices.Reverse(changes)
+	return changes
+}
+
+func TestHistoryRecordsEveryChange(t *testing.T) {
+	t.Parallel()
+	if filepath.Separator != '/' {
+		t.Skip("needs file names that Windows does not allow")
+	}
+	const commits = 2*commitsPerWalker + 1
+	g := gittest.New(t)
+	start := g.Now
+	all := randomHistory(g, commits)
+	eachReader(t, g, func(t *testing.T, r *Repository) {
+		g.Remove(".git/schemagate")
+		h := must(r.History(must(r.Head()), []string{"c/d", "c", "absent"}))
+		equal(t, "length", h.Len(), commits)
+		equal(t, "hash", h.Hash(7), g.Git("rev-parse", "HEAD~7"))
+		equal(t, "time", h.Time(commits-2), start.Add(time.Minute))
+		for _, dir := range []string{"c", "c/d", "absent", "."} {
+			want := slices.DeleteFunc(slices.Clone(all), func(c Change) bool { return !within(dir, c.Path) })
+			equal(t, dir, slices.Equal(must(h.ChangesUnder(dir)), want), true)
+		}
+		for _, name := range []string{"c/a", "c/d", "top"} {
+			want := slices.DeleteFunc(slices.Clone(all), func(c Change) bool { return c.Path != name })
+			equal(t, name, slices.Equal(must(h.Changes(name)), want), true)
+		}
+	})
+}
+
+func TestHistoryFollowsFirstParents(t *testing.T) {
+	t.Parallel()
+	g := seeded("checkout -b side")(t)
+	g.CommitFile("contracts/a.avsc", "draft")
+	g.CommitFile("contracts/a.avsc", "merged")
+	g.Git("checkout", "main")
+	g.Git("merge", "--no-ff", "side")
+	g.Git("update-index", "--chmod=+x", "contracts/a.avsc")
+	g.Git("commit", "-m", "Change only the mode")
+	g.Remove("contracts/a.avsc")
+	g.CommitFile("contracts/a.avsc/inner", "a folder now")
+	g.Remove("contracts")
+	g.CommitFile("contracts/a.avsc", "back")
+	eachReader(t, g, func(t *testing.T, r *Repository) {
+		h := must(r.History(must(r.Head()), []string{"contracts"}))
+		equal(t, "file", versions(r, h, "contracts/a.avsc"), []string{"back", "absent", "merged", "two", "one"})
+		equal(t, "inner", versions(r, h, "contracts/a.avsc/inner"), []string{"absent", "a folder now"})
+		equal(t, "on demand", versions(r, h, "other/b.txt"), []string{"b"})
+	})
+}
+
+func TestHistorySeesThroughLinks(t *testing.T) {
+	t.Parallel()
+	g := gittest.New(t)
+	g.CommitFile("c/dir/a", "plain")
+	g.Move("c/dir", "v1")
+	g.Symlink("c/dir", "../v1")
+	g.Symlink("c/file", "dir/a")
+	g.Symlink("c/broken", "/nowhere")
+	g.Commit("Move behind a link")
+	g.CommitFile("v1/a", "edited")
+	g.Symlink("c/dir", "../v2")
+	g.CommitFile("v2/a", "other")
+	g.CommitFile("v1/a", "no longer linked")
+	eachReader(t, g, func(t *testing.T, r *Repository) {
+		for _, dir := range []string{"c", "c/dir", "."} {
+			h := must(r.History(must(r.Head()), []string{dir}))
+			equal(t, "through a folder", versions(r, h, "c/dir/a"), []string{"other", "edited", "plain"})
+			equal(t, "through a file", versions(r, h, "c/file"), []string{"other", "edited", "plain"})
+			var listed []string
+			for _, change := range must(h.ChangesUnder("c")) {
+				listed = append(listed, fmt.Sprint(change.Index, " ", change.Path))
+			}
+			equal(t, "all", listed, []string{"1 c/dir/a", "1 c/file", "2 c/dir/a", "2 c/file", "3 c/file", "4 c/dir/a"})
+		}
+	})
+}
+
+func TestHistoryOfAFolderThatWasBehindALink(t *testing.T) {
+	t.Parallel()
+	g := gittest.New(t)
+	g.Symlink("top", "real")
+	g.CommitFile("real/c/a", "linked")
+	g.Remove("top")
+	g.CommitFile("top/c/a", "plain")
+	eachReader(t, g, func(t *testing.T, r *Repository) {
+		equal(t, "now", versions(r, must(r.History(must(r.Head()), []string{"top/c"})), "top/c/a"), []string{"plain", "linked"})
+		equal(t, "then", versions(r, must(r.History(must(r.Resolve("HEAD^")), []string{"top/c"})), "top/c/a"), []string{"linked"})
+	})
+}
+
+func TestShallowHistory(t *testing.T) {
+	t.Parallel()
+	w := gittest.Workload{Files: 1, Versions: 120, Commits: 120}
+	g := gittest.Generate(t, w).Clone("--depth=60")
+	var cut error
+	eachReader(t, g, func(t *testing.T, r *Repository) {
+		g.Remove(".git/schemagate")
+		h := must(r.History(must(r.Head()), []string{"contracts"}))
+		changes := must(h.Changes(w.Path(0)))
+		equal(t, "versions", len(changes), 60)
+		equal(t, "oldest", changes[59].Old, "")
+		cut = h.Cut()
+		_, err := r.Parent(h.Hash(59))
+		equal(t, "hint", hintOf(t, err), hintOf(t, cut))
+	})
+	followHint(t, g, cut)
+	r := openRepo(t, g)
+	h := must(r.History(must(r.Head()), []string{"contracts"}))
+	check(t, h.Cut())
+	equal(t, "once deepened", len(must(h.Changes(w.Path(0)))), 120)
+	equal(t, "root's parent", must(r.Parent(h.Hash(119))), "")
+}
+
+func TestShallowCloneThatHoldsEverything(t *testing.T) {
+	t.Parallel()
+	r := openRepo(t, cloned("--depth=2")(t))
+	check(t, must(r.History(must(r.Head()), nil)).Cut())
+}
+
+func TestSavedHistoryNeverChangesAnAnswer(t *testing.T) {
+	t.Parallel()
+	w := gittest.Workload{Files: 4, Versions: 20, Commits: 100}
+	g := gittest.Generate(t, w)
+	changes := func(r *Repository) []Change {
+		return must(must(r.History(must(r.Head()), []string{"contracts"})).ChangesUnder("contracts"))
+	}
+	agrees := func(when string) {
+		t.Helper()
+		equal(t, when, changes(openRepo(t, g)), changes(openRepo(t, g.Clone())))
+	}
+	agrees("first")
+	saved := must(filepath.Glob(g.Path(".git/schemagate/history/*")))[0]
+	g.CommitFile("contracts/new.avsc", "new")
+	agrees("extended")
+	g.Git("reset", "--hard", "HEAD~10")
+	agrees("at an older commit")
+	g.CommitFile(w.Path(1), "rewritten")
+	agrees("rewritten")
+	data := must(os.ReadFile(saved))
+	flipped := slices.Clone(data)
+	flipped[len(flipped)-9] ^= 1
+	for _, damaged := range [][]byte{nil, data[:len(data)/2], flipped} {
+		check(t, os.WriteFile(saved, damaged, 0o600))
+		agrees("damaged")
+	}
+	g.Git("checkout", "--orphan", "unrelated")
+	g.Commit("Start again")
+	agrees("unrelated")
+	g.Remove(".git/schemagate")
+	g.Write(".git/schemagate", "in the way")
+	g.Git("checkout", "main")
+	agrees("unwritable")
+}
+
+func TestSavedHistorySparesTheWalk(t *testing.T) {
+	t.Parallel()
+	g := gittest.New(t)
+	g.CommitFile("c/a", "first")
+	root := g.Git("rev-parse", "HEAD")
+	g.Import(slices.Values(make([]gittest.Files, minSavedCommits)))
+	must(openRepo(t, g).History(g.Git("rev-parse", "HEAD"), []string{"c"}))
+	tip := g.CommitFile("c/a", "second")
+	g.Remove(".git/objects/" + root[:2] + "/" + root[2:]) // so a walk from the start would fail
+	r := withoutProgram(openRepo(t, g))
+	equal(t, "versions", versions(r, must(r.History(tip, []string{"c"})), "c/a"), []string{"second", "first"})
+}
+
+func TestSavedHistoriesAreBounded(t *testing.T) {
+	t.Parallel()
+	r := withoutProgram(openRepo(t, gittest.Generate(t, gittest.Workload{Commits: minSavedCommits})))
+	for i := range maxJournals + 3 {
+		must(r.History(must(r.Head()), []string{fmt.Sprint("dir", i)}))
+	}
+	equal(t, "files", len(must(os.ReadDir(r.journalDir()))), maxJournals)
+}
