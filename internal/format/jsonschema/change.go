@@ -1,0 +1,122 @@
+package jsonschema
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// change is one keyword of a reader that is at odds with a writer, seen from old to new.
+type change struct {
+	// keyword is "" where the two subschemas differ in form.
+	keyword string
+	// name is the property or position concerned, if the keyword has several.
+	name     string
+	old, new source.Spot
+	backward bool
+	// path is that of the new subschema.
+	path string
+}
+
+// pick chooses between the wordings for the two directions.
+func (c change) pick(backward, forward string) string {
+	if c.backward {
+		return backward
+	}
+	return forward
+}
+
+func (c change) sides() (writer, reader source.Spot) {
+	if c.backward {
+		return c.old, c.new
+	}
+	return c.new, c.old
+}
+
+// subject names the subschema in a sentence.
+func (c change) subject() string {
+	if c.path == rootPath {
+		return "the message"
+	}
+	return strconv.Quote(c.path)
+}
+
+// start begins a finding about the keyword, placed on it or else on its subschema.
+func (c change) start(rule finding.Rule, format string, args ...any) finding.Finding {
+	f := rule.At(c.new.File.Place(keywordSpan(c.new.Value, c.keyword)), c.path, format, args...)
+	f.Old, f.New = statement(c.old, c.keyword), statement(c.new, c.keyword)
+	return f
+}
+
+// startProperty begins a finding about the named property, placed on it or else on its parent.
+func (c change) startProperty(rule finding.Rule, format string, args ...any) finding.Finding {
+	span := keywordSpan(c.new.Value, "properties")
+	if members := source.Members(c.new.Get("properties")); c.new.Entry("properties", c.name) != nil {
+		span = members[slices.IndexFunc(members, func(m jsontree.Member) bool { return m.Key == c.name })].KeySpan
+	}
+	f := rule.At(c.new.File.Place(span), childPath(c.path, c.name), format, args...)
+	f.Old, f.New = declaration(c.old, c.name), declaration(c.new, c.name)
+	return f
+}
+
+// keywordSpan covers a keyword and a short value. Without the keyword it is the start of the subschema.
+func keywordSpan(subschema *jsontree.Value, keyword string) schema.Span {
+	for _, member := range subschema.Members {
+		if member.Key != keyword {
+			continue
+		}
+		// A YAML alias has its value elsewhere.
+		if member.Value.Is(jsontree.Object) || member.Value.Span.End < member.KeySpan.End {
+			return member.KeySpan
+		}
+		return schema.Span{Start: member.KeySpan.Start, End: member.Value.Span.End}
+	}
+	return head(subschema)
+}
+
+// statement says briefly what a subschema states under a keyword.
+func statement(at source.Spot, keyword string) string {
+	if keyword == "" || keyword == "type" {
+		return distinct(describeForm(at.Value))
+	}
+	if value := at.Get(keyword); value != nil {
+		return keyword + " " + distinct(value.JSON())
+	}
+	return "no " + keyword
+}
+
+func declaration(at source.Spot, name string) string {
+	if property := at.Entry("properties", name); property != nil {
+		return distinct(describe(property))
+	}
+	return "undeclared"
+}
+
+// edit words what happened to the keyword, as in `maxLength of "note" changed from 80 to 40`.
+func (c change) edit() string {
+	before, after := c.old.Get(c.keyword), c.new.Get(c.keyword)
+	switch {
+	case before == nil && after != nil:
+		return fmt.Sprintf("%s gained %s %s", c.subject(), c.keyword, brief(after.JSON()))
+	case before != nil && after == nil:
+		return fmt.Sprintf("%s lost %s %s", c.subject(), c.keyword, brief(before.JSON()))
+	case before == nil:
+		return fmt.Sprintf("%s changed from %s to %s", c.subject(), brief(describeForm(c.old.Value)), brief(describeForm(c.new.Value)))
+	case brief(before.JSON()) == brief(after.JSON()):
+		return fmt.Sprintf("what %s means for %s changed", c.keyword, c.subject())
+	}
+	return fmt.Sprintf("%s of %s changed from %s to %s", c.keyword, c.subject(), brief(before.JSON()), brief(after.JSON()))
+}
+
+// undo says what to write to take the edit back.
+func (c change) undo() string {
+	if before := c.old.Get(c.keyword); before != nil {
+		return fmt.Sprintf("keep %q: %s", c.keyword, brief(before.JSON()))
+	}
+	return fmt.Sprintf("leave %q out", c.keyword)
+}

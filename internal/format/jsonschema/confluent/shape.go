@@ -1,0 +1,194 @@
+// Package confluent reads and compares JSON Schemas as Confluent Schema Registry
+// 8.3 does. It goes by the form of a schema, not by the documents that it allows.
+package confluent
+
+import (
+	"github.com/schemagate/schemagate/internal/format/jsonschema/pattern"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+)
+
+type kind uint8
+
+const (
+	emptyKind kind = iota
+	falseKind
+	nullKind
+	booleanKind
+	stringKind
+	numberKind
+	objectKind
+	arrayKind
+	enumKind
+	constKind
+	notKind
+	conditionalKind
+	combinationKind
+	refKind
+)
+
+// shape is a subschema, or one of the parts into which the registry splits it.
+type shape struct {
+	kind kind
+	at   source.Spot
+	// whole marks the shape that stands for the entire subschema and has its annotations.
+	whole   bool
+	integer bool
+	// modern and inRoot say how the registry parsed it, which affects values.
+	modern, inRoot bool
+
+	// settings are the keywords whose values are not schemas.
+	settings []jsontree.Member
+	// slots are the subschemas in the order written, and slotIndex finds them.
+	slots     []slot
+	slotIndex map[slotKey]*shape
+	patterns  []*pattern.Pattern
+	tuple     []*shape
+
+	// combinator is allOf, anyOf or oneOf; implicit marks an allOf of a subschema's parts.
+	combinator string
+	implicit   bool
+	branches   []*shape
+	// distinct are the branches without duplicates.
+	distinct []*shape
+
+	target *shape
+
+	digest digest
+	// fragile marks a shape from which a comparison may reach a crash.
+	fragile bool
+	// definitionsRecur marks a subschema whose own $defs reach a cycle.
+	definitionsRecur bool
+}
+
+// slotKey is a keyword, with a name if the keyword holds several schemas.
+type slotKey struct{ keyword, name string }
+
+type slot struct {
+	slotKey
+	shape *shape
+}
+
+func (s *shape) setting(keyword string) *jsontree.Value {
+	for _, setting := range s.settings {
+		if setting.Key == keyword {
+			return setting.Value
+		}
+	}
+	return nil
+}
+
+func (s *shape) set(keyword string, value *jsontree.Value) {
+	s.settings = append(s.settings, jsontree.Member{Key: keyword, Value: value})
+}
+
+func (s *shape) put(keyword, name string, child *shape) {
+	s.slots = append(s.slots, slot{slotKey{keyword, name}, child})
+	if keyword == "patternProperties" {
+		s.patterns = append(s.patterns, pattern.New(name))
+	}
+}
+
+func (s *shape) inner(keyword string) *shape { return s.named(keyword, "") }
+
+func (s *shape) named(keyword, name string) *shape { return s.slotIndex[slotKey{keyword, name}] }
+
+func (s *shape) is(k kind) bool { return s != nil && s.kind == k }
+
+// hop replaces a reference by its target, once.
+func (s *shape) hop() *shape {
+	if s.kind == refKind {
+		return s.target
+	}
+	return s
+}
+
+// annotation returns a keyword that the registry keeps on the subschema as a whole.
+func (s *shape) annotation(keyword string) *jsontree.Value {
+	if !s.whole {
+		return nil
+	}
+	return s.at.Get(keyword)
+}
+
+func (s *shape) hasDefault() bool {
+	value := s.annotation("default")
+	return value != nil && s.kind != refKind && (!s.modern || !value.Is(jsontree.Null))
+}
+
+// children lists the shapes directly inside, without following a reference.
+func (s *shape) children() []*shape {
+	children := make([]*shape, 0, len(s.slots)+len(s.tuple)+len(s.branches))
+	for _, slot := range s.slots {
+		children = append(children, slot.shape)
+	}
+	return append(append(children, s.tuple...), s.branches...)
+}
+
+func kindOfType(name string) (kind, bool) {
+	switch name {
+	case "null":
+		return nullKind, true
+	case "boolean":
+		return booleanKind, true
+	case "string":
+		return stringKind, true
+	case "number", "integer":
+		return numberKind, true
+	case "object":
+		return objectKind, true
+	case "array":
+		return arrayKind, true
+	}
+	return emptyKind, false
+}
+
+// kindOfKeyword gives the part that a keyword belongs to, and emptyKind for type,
+// annotations and keywords that the draft does not know.
+func kindOfKeyword(keyword string, draft source.Draft) kind {
+	when := func(known bool, k kind) kind {
+		if known {
+			return k
+		}
+		return emptyKind
+	}
+	switch keyword {
+	case "minLength", "maxLength", "pattern":
+		return stringKind
+	case "format":
+		return when(!draft.Modern(), stringKind)
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf":
+		return numberKind
+	case "properties", "patternProperties", "additionalProperties", "required", "minProperties", "maxProperties":
+		return objectKind
+	case "propertyNames":
+		return when(draft >= source.Draft6, objectKind)
+	case "dependencies":
+		return when(!draft.Modern(), objectKind)
+	case "dependentRequired", "dependentSchemas", "unevaluatedProperties":
+		return when(draft.Modern(), objectKind)
+	case "items", "minItems", "maxItems", "uniqueItems":
+		return arrayKind
+	case "contains":
+		return when(draft >= source.Draft6, arrayKind)
+	case "additionalItems":
+		return when(!draft.Modern(), arrayKind)
+	case "prefixItems", "unevaluatedItems":
+		return when(draft.Modern(), arrayKind)
+	case "enum":
+		return enumKind
+	case "const":
+		return when(draft >= source.Draft6, constKind)
+	case "not":
+		return notKind
+	case "if":
+		return when(draft >= source.Draft7, conditionalKind)
+	case "then", "else":
+		return when(draft == source.Draft7, conditionalKind)
+	case "allOf", "anyOf", "oneOf":
+		return combinationKind
+	case "$ref":
+		return refKind
+	}
+	return emptyKind
+}

@@ -1,0 +1,104 @@
+// Package jsonschema judges changes to JSON Schemas. Package confluent gives the
+// registry's verdict, package meaning finds the documents that really break, and
+// this package words the two as findings.
+package jsonschema
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/confluent"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Engine implements schema.Engine for JSON Schema.
+type Engine struct{}
+
+// Parse accepts any JSON or YAML value, since any file may be the target of a $ref.
+func (Engine) Parse(text *schema.Text, syntax schema.Syntax) (schema.Document, error) {
+	var root *jsontree.Value
+	var err error
+	if syntax == schema.SchemaYAML {
+		root, err = jsontree.ParseYAML(text.Content)
+	} else {
+		root, err = jsontree.Parse(text.Content, jsontree.Dialect{TrailingText: true})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return source.NewDocument(root), nil
+}
+
+// linked is a valid schema. All but its validity is worked out when first needed.
+type linked struct {
+	set       *source.Set
+	normalize bool
+
+	model    func() *confluent.Model
+	outline  func() *outline
+	identity func() schema.Digest
+}
+
+// Link implements schema.Engine.
+func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema, []finding.Finding) {
+	s := &linked{set: source.NewSet(root), normalize: options.Normalize}
+	s.outline = sync.OnceValue(func() *outline { return newOutline(s.set) })
+	_, expressible := s.set.References()
+	loading := confluent.Options{Bundled: !expressible, Stored: options.Lenient}
+	if faults := confluent.Validate(s.set, loading); len(faults) > 0 {
+		return nil, s.invalid(faults)
+	}
+	s.model = sync.OnceValue(func() *confluent.Model { return confluent.Load(s.set, loading) })
+	s.identity = sync.OnceValue(s.digest)
+	return s, nil
+}
+
+func (s *linked) invalid(faults []confluent.Fault) []finding.Finding {
+	var findings []finding.Finding
+	for _, fault := range faults {
+		rule := map[confluent.FaultKind]finding.Rule{
+			confluent.BadKeyword: invalidKeyword, confluent.BadPattern: invalidPattern,
+			confluent.BadReference: brokenReference, confluent.MissingFile: unresolvedReference,
+		}[fault.Kind]
+		f := rule.At(fault.At.File.Place(fault.At.Value.Span), s.outline().paths[fault.At.Value], "%s", fault.Message)
+		f.New = brief(fault.At.Value.JSON())
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (s *linked) Type() schema.Type { return schema.JSON }
+
+// Name is the title, which the record naming strategies use.
+func (s *linked) Name() string { return source.Text(s.set.Top().Get("title")) }
+
+func (s *linked) Identity() schema.Digest { return s.identity() }
+
+// digest hashes the bundle, which is the same whichever way the schema was published.
+func (s *linked) digest() schema.Digest {
+	printer := source.Printer{SortKeys: s.normalize, Number: source.ByScale}
+	return sha256.Sum256(printer.Append(nil, s.set.Parts().Bundle()))
+}
+
+func (s *linked) Publish(inline bool) (schema.Publication, error) {
+	if references, expressible := s.set.References(); expressible && !inline {
+		return schema.Publication{Text: s.set.Top().Value.JSON(), References: references}, nil
+	}
+	bundle := s.set.Parts().Bundle()
+	alone := source.NewSet(&schema.File{Document: source.NewDocument(bundle)})
+	if faults := confluent.Validate(alone, confluent.Options{Stored: true}); len(faults) > 0 {
+		return schema.Publication{}, fmt.Errorf("%s cannot be bundled into one %s document: %s", s.set.Root.Path, s.set.Draft, faults[0].Message)
+	}
+	return schema.Publication{Text: bundle.JSON()}, nil
+}
+
+func (s *linked) Review(schema.Schema) []finding.Finding { return nil }
+
+func (s *linked) Write([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
+
+func (s *linked) Read(schema.Schema, []byte) (any, error) { return nil, errors.ErrUnsupported }

@@ -1,0 +1,276 @@
+package jsonschema
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// rootPath stands for the message itself. Its properties go by their bare names,
+// and those of a definition or a file by Name.property.
+const rootPath = "$"
+
+// outline lists a schema's elements, and gives every subschema its path.
+type outline struct {
+	set      *source.Set
+	elements []schema.Element
+	// paths holds subschemas and their keywords' values.
+	paths map[*jsontree.Value]string
+	// index leads from a subschema to its element, if it is one.
+	index map[*jsontree.Value]int
+	keys  map[string]int
+}
+
+// position is where in the outline a subschema's statements go.
+type position struct {
+	element   int
+	key, path string
+	// route leads from the element to a subschema that is folded into it, as in "items.".
+	route string
+}
+
+func (s *linked) Outline() []schema.Element { return s.outline().elements }
+
+func newOutline(set *source.Set) *outline {
+	o := &outline{set: set, paths: map[*jsontree.Value]string{}, index: map[*jsontree.Value]int{}, keys: map[string]int{}}
+	name := cmp.Or(source.Text(set.Top().Get("title")), rootPath)
+	o.add(set.Top(), schema.Element{Kind: schema.TypeElement, Key: rootPath, Path: rootPath, Name: name, Span: head(set.Top().Value)})
+	files := []*schema.File{set.Root}
+	for _, part := range set.Parts().List {
+		o.addFile(part)
+		files = append(files, part.File)
+	}
+	for _, file := range files {
+		o.addStrayTargets(file)
+	}
+	return o
+}
+
+// addFile also gives each element the key that it has in a registered bundle.
+func (o *outline) addFile(part source.Part) {
+	first, root := len(o.elements), source.Of(part.File).Root
+	o.add(source.Spot{File: part.File, Value: root},
+		schema.Element{Kind: schema.TypeElement, Key: "$#" + part.Label, Path: part.Label, Name: part.Label, Span: head(root)})
+	prefix := o.elements[first].Key
+	for i := first; i < len(o.elements); i++ {
+		o.elements[i].FormerKeys = []string{"$#" + part.Name + strings.TrimPrefix(o.elements[i].Key, prefix)}
+	}
+}
+
+// addStrayTargets adds the schemas that are kept under an unknown keyword, such as components.
+func (o *outline) addStrayTargets(file *schema.File) {
+	for _, ref := range source.Of(file).Refs {
+		target, err := o.set.Resolve(source.Spot{File: file, Value: ref.Value}, o.set.Draft)
+		if _, listed := o.paths[target.Value]; err == nil && !listed {
+			name := ref.Fragment[strings.LastIndex(ref.Fragment, "/")+1:]
+			o.add(target, schema.Element{Kind: schema.TypeElement, Key: "$#" + name, Path: name, Name: name, Span: head(target.Value)})
+		}
+	}
+}
+
+// head is the span of a value, or only the opening bracket of a large one.
+func head(value *jsontree.Value) schema.Span {
+	if len(value.Members) > 0 {
+		return schema.Span{Start: value.Span.Start, End: value.Span.Start + 1}
+	}
+	return value.Span
+}
+
+func (o *outline) append(element schema.Element) int {
+	for o.keys[element.Key]++; o.keys[element.Key] > 1; o.keys[element.Key]++ {
+		element.Key += "~" + strconv.Itoa(o.keys[element.Key])
+	}
+	o.elements = append(o.elements, element)
+	return len(o.elements) - 1
+}
+
+func (o *outline) add(at source.Spot, element schema.Element) {
+	element.File, element.Type = at.File, describe(at.Value)
+	index := o.append(element)
+	o.index[at.Value] = index
+	o.fold(at, position{element: index, key: o.elements[index].Key, path: element.Path})
+}
+
+// fold files a subschema's keywords under an element, its own before those of its unnamed types.
+func (o *outline) fold(at source.Spot, in position) {
+	o.paths[at.Value] = in.path
+	for _, member := range at.Value.Members {
+		if content := source.Content(member.Key); content == source.Data || content == source.Unknown {
+			o.paths[member.Value] = in.path
+			o.addSetting(at, member, in)
+		}
+	}
+	for _, member := range at.Value.Members {
+		switch source.Content(member.Key) {
+		case source.NamedSchemas:
+			o.addNamed(at, member, in)
+		case source.Schemas:
+			o.addUnnamed(at, member, in)
+		default:
+		}
+	}
+	o.inheritCustom(at, in)
+}
+
+func (o *outline) addSetting(at source.Spot, member jsontree.Member, in position) {
+	element := &o.elements[in.element]
+	switch key, value := member.Key, member.Value; {
+	case key == "type", key == "$ref":
+	case key == "description" && element.Doc == "" && source.Text(value) != "":
+		element.Doc = value.Text
+	case key == "deprecated" && source.IsTrue(value) && in.route == "":
+		element.Deprecated = true
+	case key == "enum" && len(value.Items) > 0:
+		o.addValues(at.At(value), in)
+	case key == "required" && len(value.Items) > 0:
+		undeclared := slices.DeleteFunc(slices.Clone(value.Items), func(name *jsontree.Value) bool { return at.Entry("properties", name.Text) != nil })
+		if len(undeclared) > 0 {
+			o.state(in, in.route+"requires", &jsontree.Value{Kind: jsontree.Array, Items: undeclared, Span: value.Span})
+		}
+	case source.Content(key) == source.Unknown && !o.states(in, key):
+		o.state(in, key, value)
+	default:
+		o.state(in, in.route+key, value)
+	}
+}
+
+func (o *outline) state(in position, name string, value *jsontree.Value) {
+	element := &o.elements[in.element]
+	element.Attributes = append(element.Attributes, schema.Attribute{Name: name, Value: value.JSON(), Span: value.Span})
+}
+
+func (o *outline) states(in position, name string) bool {
+	return slices.ContainsFunc(o.elements[in.element].Attributes, func(a schema.Attribute) bool { return a.Name == name })
+}
+
+// inheritCustom gives a field the custom keywords, such as a unit, of the plain value that it refers to.
+func (o *outline) inheritCustom(at source.Spot, in position) {
+	ref := at.Get("$ref")
+	if !ref.Is(jsontree.String) || o.elements[in.element].Kind != schema.FieldElement {
+		return
+	}
+	target, err := o.set.Resolve(at.At(ref), o.set.Draft)
+	if err != nil || target.Get("properties") != nil {
+		return
+	}
+	for _, member := range target.Value.Members {
+		if source.Content(member.Key) == source.Unknown && member.Key != "id" && !o.states(in, member.Key) {
+			inherited := *member.Value
+			inherited.Span = ref.Span
+			o.state(in, member.Key, &inherited)
+		}
+	}
+}
+
+func (o *outline) addValues(list source.Spot, in position) {
+	for _, value := range list.Value.Items {
+		name := cmp.Or(source.Text(value), value.JSON())
+		o.append(schema.Element{
+			Kind: schema.ValueElement, Key: in.key + "=" + value.JSON(), Parent: o.elements[in.element].Key,
+			Path: childPath(in.path, name), Name: name, File: list.File, Span: value.Span,
+		})
+	}
+}
+
+func (o *outline) addNamed(at source.Spot, member jsontree.Member, in position) {
+	if len(member.Value.Members) == 0 {
+		o.state(in, in.route+member.Key, member.Value)
+	}
+	required := map[string]*jsontree.Value{}
+	for _, name := range source.Items(at.Get("required")) {
+		required[name.Text] = name
+	}
+	for _, entry := range member.Value.Members {
+		element := schema.Element{Parent: o.elements[in.element].Key, Name: entry.Key, Span: entry.KeySpan}
+		switch member.Key {
+		case "properties":
+			element.Kind, element.Key, element.Path = schema.FieldElement, in.key+"."+entry.Key, childPath(in.path, entry.Key)
+			if name := required[entry.Key]; name != nil {
+				element.Attributes = []schema.Attribute{{Name: "required", Value: "true", Span: name.Span}}
+			}
+		case "definitions", "$defs":
+			element.Kind, element.Key, element.Path = schema.TypeElement, in.key+"#"+entry.Key, entry.Key
+		default:
+			if entry.Value.Is(jsontree.Array) {
+				o.state(in, in.route+member.Key+"."+entry.Key, entry.Value)
+				continue
+			}
+			element.Kind, element.Key, element.Path = schema.OtherElement, in.key+"/"+member.Key+"/"+entry.Key, slotPath(in.path, member.Key)
+			element.Name = member.Key + " " + entry.Key
+		}
+		o.add(at.At(entry.Value), element)
+	}
+}
+
+func (o *outline) addUnnamed(at source.Spot, member jsontree.Member, in position) {
+	keyword, value := member.Key, member.Value
+	other := func(value *jsontree.Value, name, path string) {
+		o.add(at.At(value), schema.Element{
+			Kind: schema.OtherElement, Key: in.key + "/" + name, Parent: o.elements[in.element].Key, Path: path, Name: name, Span: head(value),
+		})
+	}
+	switch {
+	case !value.Is(jsontree.Object) && len(value.Items) == 0:
+		o.paths[value] = slotPath(in.path, keyword)
+		o.state(in, in.route+keyword, value)
+	case keyword == "items" && value.Is(jsontree.Object):
+		o.fold(at.At(value), position{in.element, in.key + "[]", in.path + "[]", in.route + "items."})
+	case value.Is(jsontree.Object):
+		other(value, keyword, slotPath(in.path, keyword))
+	}
+	variants := keyword != "allOf" && countObjects(value.Items) > 1
+	for i, item := range value.Items {
+		index := "[" + strconv.Itoa(i) + "]"
+		switch {
+		case !slices.Contains(combinators[:], keyword):
+			other(item, keyword+index, in.path+index)
+		case variants && item.Get("properties") != nil:
+			other(item, cmp.Or(variantName(item), keyword+index), in.path)
+		default:
+			o.fold(at.At(item), position{in.element, in.key, in.path, in.route + keyword + index + "."})
+		}
+	}
+}
+
+func countObjects(branches []*jsontree.Value) int {
+	count := 0
+	for _, branch := range branches {
+		if branch.Get("properties") != nil {
+			count++
+		}
+	}
+	return count
+}
+
+// variantName names an object in a union by its first constant, or else its title.
+func variantName(branch *jsontree.Value) string {
+	for _, property := range source.Members(branch.Get("properties")) {
+		if constant := property.Value.Get("const"); constant != nil {
+			return property.Key + "=" + constant.JSON()
+		}
+	}
+	return source.Text(branch.Get("title"))
+}
+
+func childPath(parent, name string) string {
+	if parent == rootPath {
+		return name
+	}
+	return parent + "." + name
+}
+
+// slotPath is the path of the values that a keyword's subschema applies to.
+func slotPath(parent, keyword string) string {
+	switch keyword {
+	case "additionalProperties", "unevaluatedProperties", "patternProperties":
+		return childPath(parent, "*")
+	case "items", "additionalItems", "unevaluatedItems", "contains":
+		return parent + "[]"
+	}
+	return parent
+}

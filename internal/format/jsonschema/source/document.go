@@ -1,0 +1,192 @@
+// Package source holds JSON Schema documents as they are written: their drafts,
+// their addresses and where each $ref leads. It gives no keyword a meaning.
+package source
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Document is one JSON or YAML text, indexed for following references.
+type Document struct {
+	Root *jsontree.Value
+	// Draft is the one that the text declares, or zero.
+	Draft Draft
+	// ID is the root's $id without its fragment.
+	ID string
+	// Refs lists the references in the order written.
+	Refs []*Ref
+	// RepeatedIDs are the $id values that name an address already taken.
+	RepeatedIDs []*jsontree.Value
+
+	refs      map[*jsontree.Value]*Ref
+	resources map[string]*jsontree.Value
+	addressed map[*jsontree.Value]bool
+	anchors   map[anchor]*jsontree.Value
+	// wide holds a map of the keys of each large object that a pointer has crossed.
+	wide sync.Map
+}
+
+// Ref is one $ref or $dynamicRef.
+type Ref struct {
+	// Value is the string as it stands in the document.
+	Value *jsontree.Value
+	// Address and Fragment are the parts before and after the #.
+	Address, Fragment string
+	scope
+}
+
+// scope is the nearest schema with an address of its own, or else the root.
+type scope struct {
+	base     string
+	resource *jsontree.Value
+}
+
+type anchor struct {
+	resource *jsontree.Value
+	name     string
+}
+
+// NewDocument indexes a parsed text, whether or not it looks like a schema.
+func NewDocument(root *jsontree.Value) *Document {
+	d := &Document{
+		Root: root, refs: map[*jsontree.Value]*Ref{}, addressed: map[*jsontree.Value]bool{},
+		resources: map[string]*jsontree.Value{}, anchors: map[anchor]*jsontree.Value{},
+	}
+	d.Draft = DraftOf(Text(root.Get("$schema")))
+	d.ID, _, _ = strings.Cut(Text(root.Get(d.Draft.IDKeyword())), "#")
+	d.index(root, scope{resource: root}, true)
+	return d
+}
+
+// Of returns the document of a file, or nil if the file is in another format.
+func Of(file *schema.File) *Document {
+	document, _ := file.Document.(*Document)
+	return document
+}
+
+// index also enters unknown keywords, since a pointer may lead into one.
+func (d *Document) index(value *jsontree.Value, in scope, known bool) {
+	for _, item := range value.Items {
+		d.index(item, in, known)
+	}
+	in = d.enter(value, in, known)
+	for _, member := range value.Members {
+		switch Content(member.Key) {
+		case Data:
+			d.indexSetting(value, member, in)
+		case NamedSchemas:
+			for _, named := range member.Value.Members {
+				d.index(named.Value, in, known)
+			}
+		case Schemas:
+			d.index(member.Value, in, known)
+		case Unknown:
+			d.index(member.Value, in, false)
+		}
+	}
+}
+
+func (d *Document) enter(value *jsontree.Value, in scope, known bool) scope {
+	id := value.Get(d.Draft.IDKeyword())
+	address, fragment, _ := strings.Cut(Text(id), "#")
+	if address != "" {
+		in = scope{base: Join(in.base, address), resource: value}
+		d.addressed[value] = true
+		if d.resources[in.base] == nil {
+			d.resources[in.base] = value
+		} else if known && fragment == "" {
+			d.RepeatedIDs = append(d.RepeatedIDs, id)
+		}
+	}
+	if fragment != "" && fragment[0] != '/' {
+		d.anchors[anchor{in.resource, fragment}] = value
+	}
+	return in
+}
+
+func (d *Document) indexSetting(owner *jsontree.Value, member jsontree.Member, in scope) {
+	if !member.Value.Is(jsontree.String) {
+		return
+	}
+	switch member.Key {
+	case "$ref", "$dynamicRef":
+		ref := newRef(member.Value, in)
+		d.Refs = append(d.Refs, ref)
+		d.refs[member.Value] = ref
+	case "$anchor", "$dynamicAnchor":
+		d.anchors[anchor{in.resource, member.Value.Text}] = owner
+	}
+}
+
+func newRef(value *jsontree.Value, in scope) *Ref {
+	address, fragment, _ := strings.Cut(value.Text, "#")
+	return &Ref{Value: value, Address: address, Fragment: fragment, scope: in}
+}
+
+// IsRef reports whether a value of the document is the text of a reference.
+func (d *Document) IsRef(value *jsontree.Value) bool { return d.refs[value] != nil }
+
+// External reports whether the reference leaves the document.
+func (d *Document) External(ref *Ref) bool {
+	return ref.Address != "" && d.resources[ref.URL()] == nil
+}
+
+// URL is the address resolved against the nearest $id.
+func (r *Ref) URL() string { return Join(r.base, r.Address) }
+
+// Name is what the registry must be told to call the file.
+func (r *Ref) Name() string {
+	if IsHierarchical(r.base) {
+		return r.URL()
+	}
+	return r.Address
+}
+
+// Defines implements schema.Document.
+func (d *Document) Defines() []string {
+	if d.ID == "" {
+		return nil
+	}
+	return []string{Join("", d.ID)}
+}
+
+// Needs implements schema.Document.
+func (d *Document) Needs() []schema.Need {
+	var needs []schema.Need
+	seen := map[string]bool{}
+	for _, ref := range d.Refs {
+		if !d.External(ref) || seen[ref.Name()] {
+			continue
+		}
+		seen[ref.Name()] = true
+		need := schema.Need{Name: ref.Name(), Span: ref.Value.Span}
+		if ref.base != "" || !isRelativePath(ref.Address) {
+			need.Symbols = []string{ref.URL()}
+		}
+		need.Path, need.FromRoot = filePath(d.ID, ref)
+		needs = append(needs, need)
+	}
+	return needs
+}
+
+// member is Get, in constant time for the long lists of definitions that pointers cross.
+func (d *Document) member(object *jsontree.Value, key string) *jsontree.Value {
+	const short = 32
+	if object == nil || len(object.Members) <= short {
+		return object.Get(key)
+	}
+	stored, _ := d.wide.Load(object)
+	keys, found := stored.(map[string]*jsontree.Value)
+	if !found {
+		keys = make(map[string]*jsontree.Value, len(object.Members))
+		for _, member := range object.Members {
+			keys[member.Key] = member.Value
+		}
+		d.wide.Store(object, keys)
+	}
+	return keys[key]
+}

@@ -1,0 +1,202 @@
+package jsonschema
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/confluent"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+)
+
+const (
+	newSubject     = "or publish under a new subject"
+	consumersFirst = "or upgrade every consumer first and use a BACKWARD level"
+	lenientPolicy  = "set the subject's compatibilityPolicy to LENIENT in the registry and json_policy: lenient in the config"
+	registerOnce   = "register this one version with the subject's compatibility set to NONE"
+)
+
+// word describes a change under the rule that applies if the registry refuses it.
+func (c change) word() finding.Finding {
+	switch c.keyword {
+	case "":
+		return c.wordForm()
+	case "type":
+		return c.wordType()
+	case "enum", "const":
+		return c.wordValues()
+	case "required":
+		return c.wordRequired()
+	case "properties":
+		return c.wordUndeclared()
+	case "additionalProperties", "unevaluatedProperties", "patternProperties":
+		if c.name != "" {
+			return c.wordClosed()
+		}
+		if c.keyword != "patternProperties" {
+			return c.wordKeyword(additionalPropertiesChanged, ", or "+lenientPolicy+" if producers send only what they declare")
+		}
+	case "items", "prefixItems", "additionalItems", "unevaluatedItems":
+		return c.wordItems()
+	case "dependencies", "dependentRequired", "dependentSchemas":
+		return c.wordDependency()
+	}
+	return c.wordKeyword(constraintChanged, c.pick(" and enforce the new limit in the application, "+newSubject, ", "+consumersFirst))
+}
+
+func (c change) wordKeyword(rule finding.Rule, otherwise string) finding.Finding {
+	f := c.start(rule, "%s", c.edit())
+	f.Fix = c.undo() + otherwise
+	return f
+}
+
+func (c change) wordForm() finding.Finding {
+	before, after := brief(describeForm(c.old.Value)), brief(describeForm(c.new.Value))
+	f := c.start(restructured, "%s was rewritten from %s to %s, which the registry cannot match", c.subject(), before, after)
+	if before == after {
+		f.Message = fmt.Sprintf("%s was rewritten in a form that the registry cannot match with the old one", c.subject())
+	}
+	f.Old, f.New = distinct(c.old.Value.JSON()), distinct(c.new.Value.JSON())
+	f.Fix = fmt.Sprintf("keep the form %s, and widen it only by adding branches or values", before)
+	return f
+}
+
+func (c change) wordType() finding.Finding {
+	before, after := brief(describe(c.old.Value)), brief(describe(c.new.Value))
+	if before == after {
+		before, after = brief(c.old.Value.JSON()), brief(c.new.Value.JSON())
+	}
+	f := c.start(typeChanged, "type of %s changed from %s to %s", c.subject(), before, after)
+	f.Fix = fmt.Sprintf("keep %s as %s and add a new property for %s, %s", c.subject(), before, after, c.pick(newSubject, consumersFirst))
+	return f
+}
+
+func (c change) wordValues() finding.Finding {
+	writer, reader := c.sides()
+	written, read := allowedValues(writer), map[string]bool{}
+	for _, value := range allowedValues(reader) {
+		read[source.Key(value)] = true
+	}
+	var lacking []string
+	for _, value := range written {
+		if !read[source.Key(value)] {
+			lacking = append(lacking, value.JSON())
+		}
+	}
+	if len(lacking) == 0 || c.keyword == "const" && len(written) == 1 {
+		return c.wordKeyword(enumChanged, ", "+c.pick(newSubject, consumersFirst))
+	}
+	list := brief(strings.Join(lacking, ", "))
+	f := c.start(enumChanged, c.pick("%s no longer allows %s", "%s now also allows %s"), c.subject(), list)
+	f.Old, f.New = distinct(strings.Join(lacking, ", ")), "not allowed"
+	f.Fix = fmt.Sprintf("keep %s in the enum, and say in the description that producers no longer send it", list)
+	if !c.backward {
+		f.Old, f.New, f.Novelty = f.New, f.Old, finding.UnknownEnumValue
+		f.Fix = fmt.Sprintf("leave %s out and send it in a new property, %s", list, consumersFirst)
+	}
+	return f
+}
+
+func allowedValues(at source.Spot) []*jsontree.Value {
+	if constant := at.Get("const"); constant != nil {
+		return []*jsontree.Value{constant}
+	}
+	return source.Items(at.Get("enum"))
+}
+
+func (c change) wordRequired() finding.Finding {
+	writer, reader := c.sides()
+	message := c.pick("property %q is now required", "property %q is no longer required")
+	if writer.Entry("properties", c.name) == nil && reader.Entry("properties", c.name) != nil {
+		message = c.pick("new property %q is required", "required property %q was removed")
+	}
+	f := c.startProperty(requiredChanged, message, c.name)
+	f.Old, f.New = c.pick("optional", "required"), c.pick("required", "optional")
+	names := source.Items(c.new.Get("required"))
+	if index := slices.IndexFunc(names, func(name *jsontree.Value) bool { return name.Text == c.name }); index >= 0 {
+		f.Place = c.new.File.Place(names[index].Span)
+	}
+	f.Fix = fmt.Sprintf(c.pick(`take %q out of "required" and let consumers cope with its absence, `+newSubject,
+		`keep %q declared and in "required", `+consumersFirst), c.name)
+	return f
+}
+
+// wordUndeclared is for a property that only the reader declares.
+func (c change) wordUndeclared() finding.Finding {
+	f := c.startProperty(openObjectProperty, c.pick(
+		"property %q was added to an open object, where old messages may already hold something else under that name",
+		"property %q was removed from an open object, so new messages may hold something else under that name"), c.name)
+	f.Fix = fmt.Sprintf(c.pick(
+		`if no producer has ever sent %[1]q, the data is safe: `+lenientPolicy+`; or declare %[1]q with a description and no type, `+
+			`which the strict policy accepts; or start a new subject whose objects have "additionalProperties": false, where optional properties can be added`,
+		`keep %[1]q, marked "deprecated": true; or, if no producer will reuse the name, `+lenientPolicy), c.name)
+	writer, _ := c.sides()
+	if rest := writer.Get("additionalProperties"); rest.Is(jsontree.Object) {
+		f.Message = fmt.Sprintf(c.pick("new property %q does not accept all that additionalProperties (%s) allowed under that name",
+			"property %q was removed, so additionalProperties (%s) now applies to that name"), c.name, brief(describe(rest)))
+		f.Fix = fmt.Sprintf(c.pick("give %q a schema that also accepts %s, "+newSubject, "keep %q declared, as it differs from %s"), c.name, brief(describe(rest)))
+	}
+	return f
+}
+
+// wordClosed is for a property that only the writer declares.
+func (c change) wordClosed() finding.Finding {
+	f := c.startProperty(closedObjectProperty, c.pick(
+		"property %q was removed from an object that restricts undeclared properties",
+		"property %q was added to an object that restricted undeclared properties"), c.name)
+	f.Fix = fmt.Sprintf(c.pick(`keep %q, out of "required" and marked "deprecated": true`,
+		"upgrade every consumer before %q is sent and use a BACKWARD level; or, if consumers do not validate, "+lenientPolicy), c.name)
+	if !c.backward {
+		f.Novelty = finding.UnknownField
+	}
+	return f
+}
+
+func (c change) wordItems() finding.Finding {
+	f := c.wordKeyword(itemsChanged, " and add a new property for the new form, "+c.pick(newSubject, consumersFirst))
+	if c.name == "" {
+		return f
+	}
+	_, reader := c.sides()
+	verb := c.pick("removed from", "added to")
+	if reader.Get(c.keyword).Is(jsontree.Array) {
+		verb = c.pick("added to", "removed from")
+	}
+	c.keyword = "items"
+	if c.old.Get("prefixItems") != nil || c.new.Get("prefixItems") != nil {
+		c.keyword = "prefixItems"
+	}
+	f = c.start(itemsChanged, "position %s was %s the tuple of %s", c.name, verb, c.subject())
+	f.Path += "[" + c.name + "]"
+	return f
+}
+
+func (c change) wordDependency() finding.Finding {
+	f := c.start(constraintChanged, "what must accompany %q in %s changed", c.name, c.subject())
+	f.Path = childPath(c.path, c.name)
+	f.Fix = fmt.Sprintf("keep the entry %q of %q as it was, %s", c.name, c.keyword, c.pick(newSubject, consumersFirst))
+	return f
+}
+
+func (c change) wordCrash(cause confluent.Crash) finding.Finding {
+	what, fix := c.edit(), c.undo()+", or "+registerOnce
+	switch cause {
+	case confluent.ExclusiveMaximumCrash:
+		fix = c.undo() + ` spelled just so, or state a "maximum" beside it in both versions, or ` + registerOnce
+	case confluent.NullConstCrash:
+		what, fix = c.subject()+` has or had "const": null`, `write "type": "null" instead, and `+registerOnce
+	case confluent.PercentCrash:
+		what, fix = fmt.Sprintf("an incompatible change is under the name %q, which has a %%", c.name), "mend the other findings under that name"
+	case confluent.SelfListingCrash:
+		what, fix = c.subject()+" has or had a branch that leads back to itself", "remove the branch that refers to its own union"
+	case confluent.UnprintableCrash:
+		what = fmt.Sprintf("a branch of %s has %q beside a keyword that it collides with", c.subject(), c.keyword)
+		fix = "move that branch into a definition and refer to it with $ref, and " + registerOnce
+	case confluent.MultipleOfCrash:
+	}
+	f := c.start(registryCrash, "%s, which crashes the registry's comparison", what)
+	f.Fix = fix
+	return f
+}
