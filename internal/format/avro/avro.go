@@ -28,10 +28,11 @@ type linked struct {
 
 	identity func() schema.Digest
 	// essence is equal for two schemas that Java takes for the same.
-	essence func() schema.Digest
-	aliases func() aliasTable
-	types   func() map[string]*node
-	sizes   func() map[*node]int
+	essence   func() schema.Digest
+	aliases   func() aliasTable
+	types     func() map[string]*node
+	recursive func() map[*node]bool
+	sizes     func() map[*node]int
 }
 
 func newLinked(file *schema.File, root *node, options schema.LinkOptions, picked bool) *linked {
@@ -41,6 +42,7 @@ func newLinked(file *schema.File, root *node, options schema.LinkOptions, picked
 	s.essence = sync.OnceValue(func() schema.Digest { return s.digest(canon{essentials: true}) })
 	s.types = sync.OnceValue(func() map[string]*node { return indexTypes(s.named) })
 	s.aliases = sync.OnceValue(func() aliasTable { return newAliasTable(s.named) })
+	s.recursive = sync.OnceValue(func() map[*node]bool { return recursiveRecords(s.named) })
 	s.sizes = sync.OnceValue(func() map[*node]int { return smallestSizes(s.named) })
 	return s
 }

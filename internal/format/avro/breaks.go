@@ -74,7 +74,15 @@ func (c *comparison) typeRenamed(r, w *node, at site) {
 	}
 	// A record's name is not in the data, and Java needs it only to pick from a union.
 	f.DataSafe = r.kind == recordKind && (at.slot.reader.kind != unionKind || c.java.branchFor(at.slot.reader, w) == r)
-	c.reportBreak(f, nameMismatch, at, &experiment{trail: at.trail, typ: w})
+	proof := &experiment{trail: at.trail, typ: w}
+	sources, _ := c.java.sources(r, w)
+	for i, source := range sources {
+		if source < 0 && counterpart(&r.fields[i], w) != nil {
+			// Field aliases apply only to a record of the same name.
+			f.DataSafe, proof.field = false, r.fields[i].name
+		}
+	}
+	c.reportBreak(f, nameMismatch, at, proof)
 }
 
 func (c *comparison) sizeChanged(r, w *node, at site) {

@@ -226,6 +226,7 @@ func (c *comparison) compareNamed(r, w *node, at site) {
 
 func (c *comparison) compareFields(r, w *node, at site) {
 	sources, fedTwice := c.java.sources(r, w)
+	c.checkWrittenDefaults(r, w)
 	var renames map[*field]*field
 	for i := range r.fields {
 		f := &r.fields[i]
@@ -273,7 +274,7 @@ func (c *comparison) report(f finding.Finding, proof *experiment) {
 	}
 	c.reported[key] = true
 	f.Direction = c.direction
-	if reader, writer := c.reader, c.writer; proof != nil {
+	if reader, writer := c.reader, c.writer; proof != nil && len(c.findings) < maxWitnesses {
 		f.Prove = func() *finding.Witness { return proof.run(reader, writer) }
 	}
 	c.findings = append(c.findings, f)

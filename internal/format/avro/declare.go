@@ -90,6 +90,7 @@ func (b *builder) listNeeds() {
 		if b.defined[use.name] || b.defined[use.fallback] && b.findsNamesOnlyOnceDefined() {
 			use.fallback = ""
 		}
+		use.forward = b.defined[use.name] && b.findsNamesOnlyOnceDefined()
 		if b.defined[use.name] || b.defined[use.fallback] || listed[use.name] {
 			continue
 		}

@@ -6,18 +6,20 @@ import (
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// defaultChecker validates defaults as shallowly as the registry does.
+// defaultChecker validates defaults as shallowly as the registry does, and twice as it does:
+// while the file is parsed, and again when its names are resolved.
 type defaultChecker struct {
+	// parsing is the file that is still being parsed, or nil in the second round.
+	parsing *schema.File
 	// open holds the records whose fields are still being resolved.
 	open map[*node]bool
 	// known remembers answers, since a union may try one value on many records.
 	known map[typedValue]bool
 	// tooEarly is a type that the default needed before its definition was complete.
 	tooEarly *node
-	record   *node
-	field    *field
 }
 
 type typedValue struct {
@@ -27,35 +29,23 @@ type typedValue struct {
 
 // checkDefaults goes through the types in the registry's order, on which the answer depends.
 func (l *linker) checkDefaults(definitions []*node) {
-	checker := defaultChecker{open: map[*node]bool{}, known: map[typedValue]bool{}}
-	var visit func(*node)
-	visit = func(record *node) {
-		if _, seen := checker.open[record]; seen || record.kind != recordKind {
-			return
-		}
-		checker.open[record] = true
-		for i := range record.fields {
-			record.fields[i].typ.eachNamed(visit)
-		}
+	checker := defaultChecker{open: map[*node]bool{}}
+	resolveInOrder(definitions, checker.open, func(record *node) {
 		for i := range record.fields {
 			if f := &record.fields[i]; f.written != nil {
 				l.checkDefault(&checker, record, f)
 			}
 		}
-		checker.open[record] = false
-	}
-	for _, n := range definitions {
-		visit(n)
-	}
+	})
 }
 
 func (l *linker) checkDefault(c *defaultChecker, record *node, f *field) {
-	c.record, c.field, c.tooEarly = record, f, nil
+	c.tooEarly = nil
 	valid := true
 	if f.typ.kind.floating() && f.written.Kind == jsontree.String {
 		f.defaultValue, valid = numberInString(f.written)
 	} else if !l.options.Lenient {
-		valid = c.fits(f.typ, f.written) && c.tooEarly == nil
+		valid = c.accepts(record, f)
 	}
 	if valid {
 		if l.options.Normalize && droppedByNormalizing(f) {
@@ -78,11 +68,27 @@ func (l *linker) checkDefault(c *defaultChecker, record *node, f *field) {
 	}
 }
 
-func (c *defaultChecker) fits(n *node, value *jsontree.Value) bool {
+func (c *defaultChecker) accepts(record *node, f *field) bool {
+	c.parsing, c.known = nil, nil
+	if !c.fits(f.decl, f.typ, f.written) || c.tooEarly != nil {
+		return false
+	}
+	c.parsing, c.known = record.file, nil
+	return c.fits(f.decl, f.typ, f.written)
+}
+
+// fits checks a value against one use of a type.
+func (c *defaultChecker) fits(use *typeDecl, n *node, value *jsontree.Value) bool {
+	if use.forward && n.file == c.parsing {
+		if !fitsPlaceholder(value) {
+			c.tooEarly = n
+		}
+		return fitsPlaceholder(value)
+	}
 	switch n.kind {
 	case unionKind:
-		for _, branch := range n.children {
-			if c.fits(branch, value) {
+		for i, branch := range n.children {
+			if c.fits(n.inner[i], branch, value) {
 				return true
 			}
 		}
@@ -92,25 +98,21 @@ func (c *defaultChecker) fits(n *node, value *jsontree.Value) bool {
 	case arrayKind:
 		fits := value.Kind == jsontree.Array
 		for _, item := range value.Items {
-			fits = fits && c.fits(n.element(), item)
+			fits = fits && c.fits(n.inner[0], n.element(), item)
 		}
 		return fits
 	case mapKind:
 		fits := value.Kind == jsontree.Object
 		for _, member := range value.Members {
-			fits = fits && c.fits(n.element(), member.Value)
+			fits = fits && c.fits(n.inner[0], n.element(), member.Value)
 		}
 		return fits
 	}
-	fits := fitsScalar(n.kind, value)
-	if fits && n.kind.named() && definedAfter(n, c.record, c.field) {
-		c.tooEarly = n
-	}
-	return fits
+	return fitsScalar(n.kind, value)
 }
 
 func (c *defaultChecker) fitsRecord(record *node, value *jsontree.Value) bool {
-	if c.open[record] {
+	if c.open[record] && c.parsing == nil {
 		c.tooEarly = record
 		return false
 	}
@@ -121,8 +123,12 @@ func (c *defaultChecker) fitsRecord(record *node, value *jsontree.Value) bool {
 	}
 	fits = true
 	for i, given := range fieldValues(record, value) {
+		f := &record.fields[i]
 		// An omitted field's own default is checked where it is written.
-		fits = fits && (given == nil && record.fields[i].written != nil || given != nil && c.fits(record.fields[i].typ, given))
+		fits = fits && (given == nil && f.written != nil || given != nil && c.fits(f.decl, f.typ, given))
+	}
+	if c.known == nil {
+		c.known = map[typedValue]bool{}
 	}
 	c.known[key] = fits
 	return fits

@@ -75,7 +75,9 @@ type typeDecl struct {
 	// name is the full name that is defined or used.
 	name string
 	// fallback is the name outside any namespace that a use means if name is undefined.
-	fallback   string
+	fallback string
+	// forward marks a use that comes before the end of its definition in a plain schema file.
+	forward    bool
 	properties []jsontree.Member
 	// inner holds an array's items, a map's values or a union's branches.
 	inner []*typeDecl

@@ -38,6 +38,7 @@ func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema
 	top, picked := l.linkRoot(root)
 	if len(l.findings) == 0 {
 		l.checkRepeats()
+		l.checkCycles(files)
 		l.checkDefaults(definitions)
 	}
 	if len(l.findings) > 0 {
@@ -173,6 +174,29 @@ func (l *linker) checkRepeats() {
 		if !sameDefinition(first, repeat) {
 			l.report(&conflictingDefinition, repeat.place(), repeat.label, "type %q is defined differently in %s and in %s",
 				repeat.name, first.place(), repeat.place()).New = repeat.name
+		}
+	}
+}
+
+// checkCycles finds a reference to a file that comes later in the order of parsing. Only a
+// cycle has one, and a cycle that passes through the root is inlined when it is published.
+func (l *linker) checkCycles(files []*schema.File) {
+	if l.options.Lenient || len(files) < 3 {
+		return
+	}
+	parsed := map[*schema.File]bool{}
+	inlined := filesLeadingTo(files[len(files)-1])
+	for _, file := range files {
+		parsed[file] = true
+		for _, reference := range file.References {
+			if parsed[reference.File] || inlined[file] || reference.File.Pin != nil {
+				continue
+			}
+			for _, need := range file.Document.Needs() {
+				if need.Name == reference.Name {
+					l.report(&referenceCycle, file.Place(need.Span), "", "%s and %s refer to each other, so neither can be registered first", file.Path, reference.File.Path).New = need.Name
+				}
+			}
 		}
 	}
 }

@@ -183,3 +183,43 @@ func brief(text string) string {
 	}
 	return text
 }
+
+// recursiveRecords finds the records on a cycle, as the strongly connected components of Tarjan.
+func recursiveRecords(named []*node) map[*node]bool {
+	recursive, done, depth := map[*node]bool{}, map[*node]bool{}, map[*node]int{}
+	var stack []*node
+	var visit func(*node) int
+	visit = func(n *node) int {
+		if at, open := depth[n]; open {
+			return at
+		}
+		own := len(stack)
+		depth[n], stack = own, append(stack, n)
+		lowest := own + 1
+		for _, f := range n.fields {
+			f.typ.eachNamed(func(inner *node) {
+				if !done[inner] {
+					if reached := visit(inner); !done[inner] {
+						lowest = min(lowest, reached)
+					}
+				}
+			})
+		}
+		if lowest <= own {
+			recursive[n] = true
+		}
+		if lowest >= own {
+			for _, member := range stack[own:] {
+				done[member] = true
+			}
+			stack = stack[:own]
+		}
+		return lowest
+	}
+	for _, n := range named {
+		if !done[n] {
+			visit(n)
+		}
+	}
+	return recursive
+}

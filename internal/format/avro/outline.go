@@ -89,11 +89,11 @@ func memberElement(kind schema.ElementKind, parent *node, names []string, span s
 	var keys []string
 	for _, label := range labelsOf(parent) {
 		for _, name := range names {
-			keys = append(keys, label+"."+name)
+			keys = append(keys, label+"/"+name)
 		}
 	}
 	return schema.Element{
-		Kind: kind, Key: keys[0], FormerKeys: keys[1:], Parent: parent.label, Path: keys[0], Name: names[0],
+		Kind: kind, Key: keys[0], FormerKeys: keys[1:], Parent: parent.label, Path: parent.pathTo(names[0]), Name: names[0],
 		File: parent.file, Span: span,
 	}
 }

@@ -3,6 +3,7 @@ package avro
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,22 +34,40 @@ func registryAlias(alias, namespace string, stored bool) string {
 // without one is found only after its definition has ended.
 func (d *document) findsNamesOnlyOnceDefined() bool { return len(d.types) == 0 }
 
-// definedAfter reports whether an enum or fixed comes later in the file than a field
-// that uses it. The registry cannot then check the field's default, and refuses it.
-func definedAfter(n, record *node, f *field) bool {
-	if n.file != record.file || !documentOf(n.file).findsNamesOnlyOnceDefined() {
-		return false
-	}
-	return usesEarly(f.decl, n)
-}
+// fitsPlaceholder is the registry's first check of a default against a name that is not yet
+// defined. An empty record stands in for the type, so a symbol of a later enum does not fit.
+func fitsPlaceholder(value *jsontree.Value) bool { return value.Kind == jsontree.Object }
 
-func usesEarly(decl *typeDecl, n *node) bool {
-	for _, inner := range decl.inner {
-		if usesEarly(inner, n) {
-			return true
+// resolveInOrder finishes each record when the registry does, and keeps open up to date.
+// It goes depth first, but a name used before its definition starts a fresh walk, which
+// may enter and finish a record that the outer walk is still in.
+func resolveInOrder(definitions []*node, open map[*node]bool, finish func(record *node)) {
+	walks, enteredIn := 0, map[*node]int{}
+	var enter func(use *typeDecl, n *node, walk int)
+	enter = func(use *typeDecl, n *node, walk int) {
+		for i, child := range slices.Backward(n.children) {
+			enter(n.inner[i], child, walk)
+		}
+		unfinished, started := open[n]
+		if n.kind != recordKind || started && (use.forward || !unfinished || enteredIn[n] == walk) {
+			return
+		}
+		if use.forward {
+			walks++
+			walk = walks
+		}
+		open[n], enteredIn[n] = true, walk
+		for _, f := range n.fields {
+			enter(f.decl, f.typ, walk)
+		}
+		if open[n] {
+			finish(n)
+			open[n] = false
 		}
 	}
-	return decl.kind == referenceKind && decl.name == n.name && decl.span.Start < n.span.Start
+	for _, n := range definitions {
+		enter(n.typeDecl, n, 0)
+	}
 }
 
 // numberInString reads the quoted default of a float or double, such as "NaN" or "1.5f".
@@ -95,7 +114,14 @@ func missingDefaultCode(f *field) string {
 	return missingDefault
 }
 
-// everyBranchLimit is the width up to which every branch of a reader's union is tried in
-// order, as the registry does. A branch of another name cannot match, but trying it can
-// meet an alias clash or leave a remembered result. Wider unions would take quadratic time.
+// everyBranchLimit is the widest union whose every branch is tried when that could matter.
+// Wider ones would take quadratic time.
 const everyBranchLimit = 256
+
+// triesEveryBranch reports whether branches of other names must be tried, as the registry
+// does. They cannot match, but trying one can meet a clash of field aliases, or leave a
+// remembered result about a recursive type.
+func triesEveryBranch(reader *linked, union *node) bool {
+	width := len(union.children)
+	return width <= scanLimit || width <= everyBranchLimit && (len(reader.aliases().fields) > 0 || len(reader.recursive()) > 0)
+}

@@ -23,9 +23,9 @@ func (s *linked) Review(previous schema.Schema) []finding.Finding {
 	var earlier map[string]*node
 	var wasRecursive map[*node]bool
 	if previous != nil {
-		earlier, wasRecursive = previous.(*linked).types(), recursiveRecords(previous.(*linked).named)
+		earlier, wasRecursive = previous.(*linked).types(), previous.(*linked).recursive()
 	}
-	recursive := recursiveRecords(s.named)
+	recursive := s.recursive()
 	for _, n := range s.named {
 		was := formerSelf(n, earlier)
 		v.reviewType(n, was, s)
@@ -177,42 +177,4 @@ func (v *review) reviewLogicalTypes(record *node, f, before *field) {
 		found := logicalTypeIgnored.At(record.file.Place(mark.Span), record.pathTo(f.name), "logical type %q has no effect on field %q, because it is outside the type", name, f.name)
 		v.add(found, oldMark, name)
 	}
-}
-
-// recursiveRecords finds the records on a cycle, as the strongly connected components of Tarjan.
-func recursiveRecords(named []*node) map[*node]bool {
-	recursive, done, depth := map[*node]bool{}, map[*node]bool{}, map[*node]int{}
-	var stack []*node
-	var visit func(*node) int
-	visit = func(n *node) int {
-		if at, open := depth[n]; open {
-			return at
-		}
-		own := len(stack)
-		depth[n], stack = own, append(stack, n)
-		lowest := own + 1
-		for _, f := range n.fields {
-			f.typ.eachNamed(func(inner *node) {
-				if !done[inner] {
-					if reached := visit(inner); !done[inner] {
-						lowest = min(lowest, reached)
-					}
-				}
-			})
-		}
-		recursive[n] = lowest <= own
-		if lowest >= own {
-			for _, member := range stack[own:] {
-				done[member] = true
-			}
-			stack = stack[:own]
-		}
-		return lowest
-	}
-	for _, n := range named {
-		if !done[n] {
-			visit(n)
-		}
-	}
-	return recursive
 }

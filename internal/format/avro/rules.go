@@ -5,11 +5,11 @@ import "github.com/schemagate/schemagate/internal/finding"
 // Rules lists every Avro rule.
 func (Engine) Rules() []finding.Rule {
 	return []finding.Rule{
-		invalidSchema, invalidName, duplicateName, invalidUnion, invalidDefault, unresolvedReference, conflictingDefinition,
+		invalidSchema, invalidName, duplicateName, invalidUnion, invalidDefault, unresolvedReference, conflictingDefinition, referenceCycle,
 		fieldNeedsDefault, requiredFieldRemoved, typeChanged, typeRenamed, fixedSizeChanged, symbolRemoved, symbolAdded,
 		branchRemoved, branchAdded, branchChanged, ambiguousAlias,
 		decimalChanged, logicalTypeChanged, logicalTypeAddedOrRemoved, lossyPromotion, renamedWithoutAlias,
-		symbolReadAsDefault, unusableDefault, unreadableDespiteRegistry,
+		symbolReadAsDefault, unusableDefault, unreadableDespiteRegistry, javaReaderDefect,
 		defaultChanged, namespaceChanged, logicalTypeIgnored, newlyRecursive,
 	}
 }
@@ -57,6 +57,12 @@ var (
 		Summary: "one full name has two differing definitions",
 		Why:     "A schema and all that it refers to share one set of names, and the registry refuses to redefine one.",
 		Fix:     "keep one definition and use its name everywhere else, or give the other one a name of its own",
+	}
+	referenceCycle = finding.Rule{
+		ID: "avro/reference-cycle", Kind: finding.Invalid, Severity: finding.Error,
+		Summary: "referenced files refer to each other",
+		Why:     "A registry takes a reference only after all that it refers to. A cycle through the contract's own file is inlined instead.",
+		Fix:     "define the types that refer to each other in one file",
 	}
 )
 
@@ -182,6 +188,13 @@ var (
 		Why: "The registry matches short names and tries every branch. Avro's Java reader needs the full name to pick an enum " +
 			"or fixed from a union and to apply aliases, and keeps to the first branch that it picks.",
 		Fix: "keep the full names of types, or list the old ones in \"aliases\"",
+	}
+	javaReaderDefect = finding.Rule{
+		ID: "avro/java-reader-defect", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "a valid change meets a known defect of Avro's Java reader",
+		Why: "Apache Avro 1.12.1 fails on [] as the default of a union. It also checks the writer's defaults again " +
+			"after applying aliases, and fails on one that spells a renamed field.",
+		Fix: "use null as the default of a union, and keep the names of fields that a default spells out",
 	}
 	defaultChanged = finding.Rule{
 		ID: "avro/default-changed", Kind: finding.Hazard, Severity: finding.Warning,

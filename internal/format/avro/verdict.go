@@ -18,8 +18,7 @@ type pair struct{ reader, writer *node }
 // verdict says which pairs the registry accepts. It visits them in the registry's order,
 // because a result that rested on a pair still being compared is remembered for good.
 type verdict struct {
-	// stored says that the reader is a stored version.
-	stored  bool
+	reader  *linked
 	results map[pair]bool
 	clashes []aliasClash
 	unions  map[*node]map[string][]*node
@@ -33,7 +32,7 @@ type aliasClash struct {
 }
 
 func newVerdict(reader *linked) *verdict {
-	return &verdict{stored: reader.options.Lenient, results: map[pair]bool{}, unions: map[*node]map[string][]*node{}}
+	return &verdict{reader: reader, results: map[pair]bool{}, unions: map[*node]map[string][]*node{}}
 }
 
 func (v *verdict) accepts(r, w *node) bool {
@@ -92,7 +91,7 @@ func (v *verdict) judgeFields(r, w *node) bool {
 
 func (v *verdict) acceptingBranch(union, w *node) *node {
 	branches := union.children
-	if len(branches) > everyBranchLimit {
+	if !triesEveryBranch(v.reader, union) {
 		branches = v.namesakes(union, w)
 	}
 	for _, branch := range branches {
@@ -128,7 +127,7 @@ func (v *verdict) namesMatch(r, w *node) bool {
 		return true
 	}
 	for _, alias := range itemsOf(r.aliases) {
-		if registryAlias(alias.Text, namespaceOf(r.name), v.stored) == w.name {
+		if registryAlias(alias.Text, namespaceOf(r.name), v.reader.options.Lenient) == w.name {
 			return true
 		}
 	}

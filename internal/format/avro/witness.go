@@ -7,8 +7,12 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// maxWitnessSize bounds a witness, counting its values and the bytes of fixed types.
-const maxWitnessSize = 1 << 16
+const (
+	// maxWitnessSize bounds a witness, counting its values and the bytes of fixed types.
+	maxWitnessSize = 1 << 16
+	// maxWitnesses bounds those of one comparison, since each holds a whole message.
+	maxWitnesses = 200
+)
 
 // trail leads from the top of the writer's schema to one of its types. Nil is the top.
 type trail struct {
