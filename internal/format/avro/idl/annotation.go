@@ -108,6 +108,11 @@ func isDecimal(object *jsontree.Value) bool {
 	if logical == nil || logical.Text != "decimal" || !written.Is(jsontree.Number) {
 		return false
 	}
+	for _, javaType := range []string{"avro.java.string", "java-class", "java-key-class", "java-element-class"} {
+		if object.Get(javaType).Is(jsontree.String) {
+			return false
+		}
+	}
 	precision, err := strconv.ParseInt(written.Text, 10, 32)
 	if err != nil || precision < 1 {
 		return false
