@@ -1,0 +1,199 @@
+package protobuf
+
+import (
+	"github.com/bufbuild/protocompile/ast"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// builder turns protocompile's syntax tree into a document, so that the tree can be dropped.
+type builder struct {
+	content string
+	spans   []schema.Span
+	doc     *document
+}
+
+func (b *builder) span(node ast.Node) schema.Span {
+	return schema.Span{Start: b.spans[node.Start()].Start, End: b.spans[node.End()].End}
+}
+
+func (b *builder) text(node ast.Node) string {
+	span := b.span(node)
+	return b.content[span.Start:span.End]
+}
+
+func (b *builder) file(tree *ast.FileNode) error {
+	doc := b.doc
+	switch {
+	case tree.Syntax != nil:
+		doc.syntax, doc.syntaxSpan = tree.Syntax.Syntax.AsString(), b.span(tree.Syntax.Syntax)
+		if doc.syntax != proto2 && doc.syntax != proto3 {
+			return schema.SyntaxErrorf(doc.syntaxSpan, `unknown syntax %q: use "proto2" or "proto3"`, doc.syntax)
+		}
+	case tree.Edition != nil:
+		doc.syntax, doc.syntaxSpan = editions, b.span(tree.Edition)
+		b.unsupported(doc.syntaxSpan, "", "editions", `write the file with syntax = "proto3" or "proto2"`)
+	}
+	// The package comes first because it names every type, wherever its line stands.
+	for _, element := range tree.Decls {
+		if node, ok := element.(*ast.PackageNode); ok {
+			doc.unusual = doc.unusual || doc.pkg != ""
+			doc.pkg, doc.packageSpan = b.dottedName(node.Name), b.span(node.Name)
+		}
+	}
+	for _, element := range tree.Decls {
+		switch node := element.(type) {
+		case *ast.ImportNode:
+			doc.imports = append(doc.imports, importLine{
+				path: node.Name.AsString(), public: node.Public != nil, weak: node.Weak != nil, span: b.span(node.Name),
+			})
+		case *ast.ServiceNode:
+			doc.services = append(doc.services, b.service(node))
+		default:
+			b.bodyElement(&doc.body, nil, node)
+		}
+	}
+	return nil
+}
+
+// bodyElement adds what may stand both in a file and in a message.
+func (b *builder) bodyElement(into *body, parent *declaration, element ast.Node) {
+	switch node := element.(type) {
+	case *ast.OptionNode:
+		into.options = append(into.options, b.option(node))
+	case *ast.MessageNode:
+		message := b.declare(messageKind, parent, node.Name)
+		b.messageBody(message, node.Decls)
+		into.messages = append(into.messages, message)
+	case *ast.EnumNode:
+		into.enums = append(into.enums, b.enum(parent, node))
+	case *ast.ExtendNode:
+		into.blocks = append(into.blocks, b.extend(parent, node))
+	}
+}
+
+func (b *builder) declare(kind declarationKind, parent *declaration, name *ast.IdentNode) *declaration {
+	d := &declaration{kind: kind, doc: b.doc, parent: parent, name: b.text(name), span: b.span(name)}
+	if d.fullName = qualify(b.doc.pkg, d.name); parent != nil {
+		d.fullName = parent.fullName + "." + d.name
+	}
+	if d.path = d.fullName; b.doc.pkg != "" {
+		d.path = d.fullName[len(b.doc.pkg)+1:]
+	}
+	b.doc.declarations = append(b.doc.declarations, d)
+	if kind == messageKind || kind == enumKind {
+		if parent == nil && b.doc.types[d.fullName] != nil {
+			b.invalid(d.span, d.path, "rename or remove one of the two", "%q is declared twice", d.name)
+		}
+		b.doc.types[d.fullName] = d
+	}
+	return d
+}
+
+func (b *builder) messageBody(message *declaration, elements []ast.MessageElement) {
+	message.members.written = make([]*member, 0, len(elements))
+	for _, element := range elements {
+		if message.kind == groupKind {
+			b.checkGroupElement(message, element)
+		}
+		switch node := element.(type) {
+		case *ast.FieldNode, *ast.MapFieldNode, *ast.GroupNode:
+			field := b.field(message, node)
+			b.checkLabel(field)
+			message.members.written = append(message.members.written, field)
+		case *ast.OneofNode:
+			choice := b.oneof(message, node)
+			message.oneofs = append(message.oneofs, choice)
+			message.members.written = append(message.members.written, choice.members...)
+		case *ast.ReservedNode:
+			message.reserved = append(message.reserved, b.reserved(message, node))
+		case *ast.ExtensionRangeNode:
+			b.doc.unusual = true
+			statement := rangeStatement{ranges: b.ranges(message, node.Ranges), options: b.compactOptions(node.Options)}
+			message.extensionRanges = append(message.extensionRanges, statement)
+		default:
+			b.bodyElement(&message.body, message, node)
+		}
+	}
+	message.members.index()
+	message.indexReserved()
+}
+
+func (b *builder) oneof(message *declaration, node *ast.OneofNode) *oneof {
+	choice := &oneof{name: b.text(node.Name), span: b.span(node.Name)}
+	for _, element := range node.Decls {
+		switch node := element.(type) {
+		case *ast.OptionNode:
+			choice.options = append(choice.options, b.option(node))
+		case *ast.FieldNode, *ast.GroupNode:
+			field := b.field(message, node)
+			field.oneof = choice
+			choice.members = append(choice.members, field)
+		}
+	}
+	return choice
+}
+
+func (b *builder) enum(parent *declaration, node *ast.EnumNode) *declaration {
+	enum := b.declare(enumKind, parent, node.Name)
+	for _, element := range node.Decls {
+		switch node := element.(type) {
+		case *ast.OptionNode:
+			enum.options = append(enum.options, b.option(node))
+		case *ast.ReservedNode:
+			enum.reserved = append(enum.reserved, b.reserved(enum, node))
+		case *ast.EnumValueNode:
+			value := b.member(enum, node.Name, node.Number, node.Options)
+			b.checkTrailingComment(value, node.Semicolon)
+			enum.members.written = append(enum.members.written, value)
+		}
+	}
+	enum.members.index()
+	enum.indexReserved()
+	return enum
+}
+
+func (b *builder) extend(scope *declaration, node *ast.ExtendNode) *extendBlock {
+	block := &extendBlock{}
+	b.useType(&block.extendee, scope, node.Extendee)
+	for _, element := range node.Decls {
+		switch element.(type) {
+		case *ast.FieldNode, *ast.GroupNode:
+			field := b.field(scope, element)
+			field.extension = true
+			b.checkLabel(field)
+			block.fields = append(block.fields, field)
+		}
+	}
+	b.doc.extends, b.doc.unusual = append(b.doc.extends, block), true
+	return block
+}
+
+func (b *builder) service(node *ast.ServiceNode) *service {
+	built := &service{name: b.text(node.Name), span: b.span(node.Name)}
+	b.doc.unusual = true
+	for _, element := range node.Decls {
+		switch node := element.(type) {
+		case *ast.OptionNode:
+			built.options = append(built.options, b.option(node))
+		case *ast.RPCNode:
+			built.methods = append(built.methods, b.method(node))
+		}
+	}
+	return built
+}
+
+func (b *builder) method(node *ast.RPCNode) *method {
+	built := &method{
+		name: b.text(node.Name), span: b.span(node.Name),
+		streamsInput: node.Input.Stream != nil, streamsOutput: node.Output.Stream != nil,
+	}
+	b.useType(&built.input, nil, node.Input.MessageType)
+	b.useType(&built.output, nil, node.Output.MessageType)
+	for _, element := range node.Decls {
+		if node, ok := element.(*ast.OptionNode); ok {
+			built.options = append(built.options, b.option(node))
+		}
+	}
+	return built
+}

@@ -1,0 +1,164 @@
+package protobuf
+
+import (
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// comparison judges one reader against one writer. It first finds what really
+// goes wrong on the wire, and then what the registry refuses. A refusal of
+// something harmful takes over its witness; one of nothing harmful is safe for
+// the data; and the harms that are left over are the hazards.
+type comparison struct {
+	*pairing
+	refusals []objection
+	// examining is the queue of the pairs that the registry compares.
+	examining []*pair
+	// imports are the fields of the root file whose types the registry compares in depth.
+	imports []step
+	// misread maps a writer's type to the harm of a field that holds it.
+	misread map[*declaration]*harm
+}
+
+// aspect is the part of a field that a harm or a refusal is about.
+type aspect uint8
+
+const (
+	typeAspect aspect = iota
+	labelAspect
+	oneofAspect
+	numberAspect
+	meaningAspect
+)
+
+type harmKey struct {
+	number int32
+	aspect aspect
+}
+
+// harm is one way in which the reader fails on, loses or misreads what the writer may send.
+type harm struct {
+	finding.Finding
+	pair *pair
+	// writer and reader are the members concerned. One may be nil.
+	writer, reader *member
+	probe          probe
+	// rival is the second field of the writer that a probeTogether sets.
+	rival *member
+	// below, if set, is the step to the types in which the cause lies.
+	below *step
+	// silent harms are no hazards of their own: a refusal or the harm of a field above says them.
+	silent bool
+}
+
+// objection is a refusal by the registry.
+type objection struct {
+	finding.Finding
+	// harm returns what really goes wrong, or nil. It is called once all harms are known.
+	harm func() *harm
+}
+
+// Compare implements schema.Schema.
+func (s *Schema) Compare(old schema.Schema, options schema.CompareOptions) []finding.Finding {
+	c := &comparison{pairing: newPairing(s, old.(*Schema), options.Direction)}
+	c.examineFile()
+	c.expand()
+	c.findHarms()
+
+	var findings []finding.Finding
+	for _, refusal := range c.refusals {
+		findings = append(findings, c.settle(refusal))
+	}
+	for _, p := range c.pairs {
+		for _, h := range p.harms {
+			if p.kept && !h.silent {
+				h.Prove = c.prover(h)
+				findings = append(findings, h.Finding)
+			}
+		}
+	}
+	for i := range findings {
+		findings[i].Direction = options.Direction
+	}
+	return findings
+}
+
+func (c *comparison) settle(refusal objection) finding.Finding {
+	f := refusal.Finding
+	if h := refusal.harm(); h != nil {
+		f.Prove, f.Novelty = c.prover(h), 0
+	} else {
+		f.DataSafe = true
+	}
+	return f
+}
+
+func (p *pair) add(about aspect, h *harm) {
+	if p.harmFrom == nil {
+		p.harmFrom = map[harmKey]*harm{}
+	}
+	m := h.reader
+	if h.writer != nil {
+		m = h.writer
+	}
+	h.pair, p.harms = p, append(p.harms, h)
+	p.harmFrom[harmKey{m.number, about}] = h
+}
+
+// claim gives a refusal the harms of one aspect of some fields, and keeps them from being said
+// twice. A refusal that names no harm is still not safe if another aspect of the field is harmed.
+func (p *pair) claim(about aspect, fields ...*member) func() *harm {
+	return func() *harm {
+		var first *harm
+		for _, field := range fields {
+			if h := p.harmFrom[harmKey{field.number, about}]; h != nil {
+				if h.silent = true; first == nil {
+					first = h
+				}
+			}
+		}
+		for _, field := range fields {
+			for other := typeAspect; first == nil && other <= numberAspect; other++ {
+				first = p.harmFrom[harmKey{field.number, other}]
+			}
+		}
+		return first
+	}
+}
+
+func (c *comparison) findHarms() {
+	for _, p := range c.pairs {
+		if p.writer.isEnum() {
+			c.enumHarms(p)
+		} else {
+			c.messageHarms(p)
+		}
+	}
+	c.spreadCauses(finding.Error)
+	c.spreadCauses(finding.Warning)
+	for _, p := range c.pairs {
+		for _, s := range p.out {
+			c.replacementHarm(s)
+		}
+	}
+}
+
+// spreadCauses tells each pair the nearest harm of a severity in or below it.
+func (c *comparison) spreadCauses(severity finding.Severity) {
+	var queue []*pair
+	for _, p := range c.pairs {
+		for _, h := range p.harms {
+			if p.cause == nil && h.Severity == severity {
+				p.cause, queue = h, append(queue, p)
+			}
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		for _, s := range queue[i].in {
+			if s.from.cause == nil {
+				s.from.cause, s.from.next = queue[i].cause, s
+				queue = append(queue, s.from)
+			}
+		}
+	}
+}

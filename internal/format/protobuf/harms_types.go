@@ -1,0 +1,217 @@
+package protobuf
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// typeChange words a change of type, with what follows from it.
+func (g *pairing) typeChange(rule finding.Rule, p *pair, w, r *member, consequence string) finding.Finding {
+	older, newer := byAge(g, w, r)
+	was, is := byAge(g, g.writer.typeName(&w.typ), g.reader.typeName(&r.typ))
+	if was == is {
+		was, is = byAge(g, g.writer.exactType(w), g.reader.exactType(r))
+	}
+	f := g.at(rule, p, w, r, typeSpan, "%s changed from %s to %s%s", called(newer), was, is, consequence)
+	f.Old, f.New = was, is
+	switch {
+	case newer.inMap():
+		f.Old, f.New = newer.name+" "+was, newer.name+" "+is
+	case older.name != newer.name:
+		f.Message = fmt.Sprintf("number %d changed from %s %q to %s %q%s", w.number, was, older.name, is, newer.name, consequence)
+		f.Fix = fmt.Sprintf("give %q a number that was never used, and keep %q or write reserved %d;", newer.name, older.name, w.number)
+	case rule.Fix == addNewField:
+		f.Fix = fmt.Sprintf("keep %q as %s and add a new %s field under an unused number; once no reader needs the old one, remove it and write reserved %d;", older.name, was, is, w.number)
+	}
+	return f
+}
+
+// exactType tells apart two types that typeName spells alike.
+func (s *Schema) exactType(field *member) string {
+	if target := s.target(&field.typ); target != nil {
+		return s.kindOf(field).String() + " " + target.fullName
+	}
+	return field.typ.name
+}
+
+// typeHarm compares how two fields encode one value. Two messages or two enums are a pair of their own.
+func (c *comparison) typeHarm(p *pair, w, r *member) {
+	written, read := c.writer.kindOf(w), c.reader.kindOf(r)
+	h := &harm{writer: w, reader: r, probe: probeValue}
+	switch {
+	case c.unknown(w, r):
+		c.unknownTypeHarm(p, w, r)
+		return
+	case written == read || written == protoreflect.MessageKind && read == protoreflect.BytesKind:
+		return
+	case encodingOf(written) != encodingOf(read):
+		h.Finding = c.typeChange(typeReinterpreted, p, w, r, ", which is encoded differently")
+	case written == protoreflect.BytesKind:
+		h.Finding = c.typeChange(typeReinterpreted, p, w, r, "; a string reader fails on bytes that are not UTF-8")
+		h.Severity = finding.Warning
+	case written == protoreflect.StringKind:
+		return
+	case !boundsOf(read).covers(c.writer.rangeOf(w)) || read == protoreflect.BoolKind:
+		h.Finding = c.typeChange(rangeChanged, p, w, r, fmt.Sprintf("; not every %s fits in %s", written, withArticle(read)))
+	case read == protoreflect.EnumKind:
+		h.Finding = c.typeChange(typeReinterpreted, p, w, r, "; numbers are read as the enum's values")
+		if !c.reader.target(&r.typ).closed() {
+			h.Severity = finding.Warning
+		}
+	default:
+		return
+	}
+	p.add(typeAspect, h)
+}
+
+func withArticle(kind protoreflect.Kind) string {
+	if strings.ContainsAny(kind.String()[:1], "ie") || strings.HasPrefix(kind.String(), "sf") {
+		return "an " + kind.String()
+	}
+	return "a " + kind.String()
+}
+
+// rangeOf returns the numbers that a field may send. An enum sends those that it declares.
+func (s *Schema) rangeOf(field *member) bounds {
+	enum := s.target(&field.typ)
+	if enum == nil || len(enum.members.numbered) == 0 {
+		return boundsOf(field.typ.scalar)
+	}
+	values := enum.members.numbered
+	return bounds{int64(values[0].number), uint64(max(values[len(values)-1].number, 0))}
+}
+
+// unknownTypeHarm keeps a type that could not be read from counting as safe.
+// Review reports the unknown types of the newer version.
+func (c *comparison) unknownTypeHarm(p *pair, w, r *member) {
+	older, newer := byAge(c.pairing, w, r)
+	h := &harm{writer: w, reader: r}
+	h.Finding = c.at(missingImport, p, w, r, typeSpan, "%s cannot be compared: its old type %q is not found", called(newer), older.typ.name)
+	h.Old, h.New = older.typ.name, newer.typ.name
+	h.silent = newer.typ.scalar == 0 && c.newer().target(&newer.typ) == nil
+	p.add(typeAspect, h)
+}
+
+// replacementHarm judges a field whose message or enum is now another one.
+func (c *comparison) replacementHarm(s *step) {
+	written, read := s.to.writer, s.to.reader
+	h := &harm{writer: s.writer, reader: s.reader, below: s}
+	describe := func(consequence string) finding.Finding {
+		return c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, consequence)
+	}
+	standard := (written.doc.builtIn || read.doc.builtIn) && written.fullName != read.fullName
+	switch {
+	case s.to.replaced() && s.to.cause != nil:
+		h.Finding = describe(", whose numbers mean something else")
+		h.Severity = s.to.cause.Severity
+	case standard && (written.doc.builtIn && read.doc.builtIn || !c.alike(s.to)):
+		h.Finding = describe(", whose values mean something else")
+		if h.below = nil; !s.to.replaced() && !c.alike(s.to) {
+			h.probe = probeIdentity
+		}
+	case !s.to.replaced() && written.kind == messageKind && c.changedPackage(s):
+		// The bytes are judged inside the pair, so this is kept out of the way of refusals.
+		h.Finding, h.below = describe("; its generated classes and its type URL change"), nil
+		h.Severity = finding.Warning
+		s.from.add(meaningAspect, h)
+		return
+	default:
+		return
+	}
+	s.from.add(typeAspect, h)
+}
+
+// changedPackage holds where a field's type moved to another package, and the field's message did not move with it.
+func (c *comparison) changedPackage(s *step) bool {
+	was, is := s.to.writer.doc.pkg, s.to.reader.doc.pkg
+	return was != is && (was != s.from.writer.doc.pkg || is != s.from.reader.doc.pkg)
+}
+
+// alike reports whether two types have the same names, numbers and scalars.
+func (c *comparison) alike(p *pair) bool {
+	return slices.EqualFunc(p.writer.members.numbered, p.reader.members.numbered, func(w, r *member) bool {
+		return w.number == r.number && w.name == r.name && w.typ.scalar == r.typ.scalar
+	})
+}
+
+// harmToUsers finds a harm to the data of a message that the reader lacks.
+func (c *comparison) harmToUsers(message *declaration) *harm {
+	if c.records != nil && c.records.writer == message && c.records.cause != nil {
+		if c.writer.root().doc.named(c.records.reader.path) != nil {
+			// The reader has no message for these records at all, so nothing can be shown reading them.
+			return &harm{}
+		}
+		return &harm{below: &step{to: c.records}}
+	}
+	if c.misread == nil {
+		c.misread = map[*declaration]*harm{}
+		for _, p := range slices.Backward(c.pairs) {
+			for _, h := range p.harms {
+				if h.writer != nil && p.harmFrom[harmKey{h.writer.number, typeAspect}] == h {
+					c.misread[c.writer.target(&h.writer.typ)] = h
+				}
+			}
+		}
+	}
+	return c.misread[message]
+}
+
+func (c *comparison) enumHarms(p *pair) {
+	written, read := &p.writer.members, &p.reader.members
+	for _, w := range written.written {
+		namesake, r := read.named(w.name), read.number(w.number)
+		if namesake != nil && namesake.number == w.number {
+			continue
+		}
+		h := &harm{writer: w, reader: r, probe: probeEnumValue}
+		older, newer := byAge(c.pairing, w, r)
+		switch {
+		case r == nil && namesake != nil:
+			h.Finding = c.move(p, w, namesake)
+		case r == nil:
+			h.Finding = c.unknownValue(p, w)
+		case (namesake != nil || movedHere(written, r)) && !retires(older, newer):
+			h.Finding = c.reuse(p, w, r)
+		case p.replaced() && w.number != 0 && bareName(p.writer, w) != bareName(p.reader, r):
+			// If the old enum lives on, this is another enum and not a renamed one.
+			h.Severity, h.silent = finding.Warning, true
+			if was, _ := byAge(c.pairing, p.writer, p.reader); c.newer().symbols[was.fullName] != nil {
+				h.Severity = finding.Error
+			}
+		default:
+			continue
+		}
+		p.add(numberAspect, h)
+	}
+}
+
+// movedHere reports whether the roster has the member's name under another number.
+func movedHere(from *roster, m *member) bool {
+	before := from.named(m.name)
+	return before != nil && before.number != m.number
+}
+
+// bareName drops the enum's name from a value's, as in PAID for ORDER_STATUS_PAID.
+func bareName(enum *declaration, value *member) string {
+	return strings.TrimPrefix(folded(value.name), folded(enum.name))
+}
+
+func folded(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+func (c *comparison) unknownValue(p *pair, w *member) finding.Finding {
+	f := c.at(enumValueRemoved, p, w, nil, nameSpan, "enum value %q was removed", w.name)
+	if c.forward {
+		f = c.at(enumValueAdded, p, w, nil, nameSpan, "new enum value %q is unknown to old readers", w.name)
+	}
+	f.Old, f.New = byAge(c.pairing, numbered(w), "")
+	f.Novelty = finding.UnknownEnumValue
+	if p.reader.closed() && len(p.in) > 0 {
+		f.Severity, f.Message = finding.Error, f.Message+", and a proto2 reader drops it"
+	}
+	return f
+}

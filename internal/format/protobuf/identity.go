@@ -1,0 +1,214 @@
+package protobuf
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Identity implements schema.Schema.
+func (s *Schema) Identity() schema.Digest {
+	s.identityOnce.Do(func() {
+		c := canon{Schema: s, normalize: s.options.Normalize, out: make([]byte, 0, len(s.root().file.Text.Content))}
+		for _, u := range ordered(&c, s.units, func(a, b *unit) int { return cmp.Compare(a.name, b.name) }) {
+			if !u.doc.builtIn {
+				c.file(u)
+			}
+		}
+		s.identity = sha256.Sum256(c.out)
+	})
+	return s.identity
+}
+
+// canon writes what the registry keeps of a file: one ordered list for each kind of member.
+type canon struct {
+	*Schema
+	normalize bool
+	out       []byte
+}
+
+// put writes words so that no two sequences look alike.
+func (c *canon) put(words ...string) {
+	for _, word := range words {
+		c.out = strconv.AppendInt(c.out, int64(len(word)), 10)
+		c.out = append(append(c.out, ':'), word...)
+	}
+	c.out = append(c.out, '\n')
+}
+
+// ordered sorts a list whose order the registry drops when it normalizes.
+func ordered[T any](c *canon, list []T, compare func(a, b T) int) []T {
+	if !c.normalize {
+		return list
+	}
+	return slices.SortedStableFunc(slices.Values(list), compare)
+}
+
+func (c *canon) file(u *unit) {
+	doc, syntax := u.doc, u.doc.syntax
+	if c.normalize {
+		syntax = doc.dialect()
+	}
+	c.put("file", u.name, syntax, doc.pkg)
+	for _, reference := range ordered(c, u.file.References, func(a, b schema.Reference) int { return cmp.Compare(a.Name, b.Name) }) {
+		c.put("reference", reference.Name)
+	}
+	imports := ordered(c, doc.imports, func(a, b importLine) int { return cmp.Compare(a.path, b.path) })
+	for _, public := range []bool{false, true} {
+		for _, line := range imports {
+			if line.public == public && !line.weak {
+				c.put("import", line.path, strconv.FormatBool(public))
+			}
+		}
+	}
+	c.body(&doc.body)
+	for _, service := range doc.services {
+		c.put("service", service.name)
+		c.options(service.options)
+		for _, m := range service.methods {
+			c.put("rpc", m.name, c.spelling(&m.input), c.spelling(&m.output), strconv.FormatBool(m.streamsInput), strconv.FormatBool(m.streamsOutput))
+			c.options(m.options)
+		}
+	}
+}
+
+func (c *canon) body(b *body) {
+	c.options(b.options)
+	for _, d := range slices.Concat(b.messages, b.enums) {
+		if !c.normalize || !d.isMapEntry() {
+			c.declaration(d)
+		}
+	}
+	for _, block := range b.blocks {
+		c.put("extend", c.spelling(&block.extendee))
+		c.fields(block.fields, nil)
+	}
+}
+
+func (c *canon) declaration(d *declaration) {
+	c.put("begin", strconv.Itoa(int(d.kind)), d.name)
+	c.ranges("reserved", d.reserved)
+	c.ranges("extensions", d.extensionRanges)
+	c.fields(d.members.written, nil)
+	for _, choice := range ordered(c, d.oneofs, func(a, b *oneof) int { return cmp.Compare(a.name, b.name) }) {
+		c.put("oneof", choice.name)
+		c.options(choice.options)
+		c.fields(choice.members, choice)
+	}
+	c.put("body")
+	c.body(&d.body)
+	c.put("end")
+}
+
+// fields writes the members that belong to the oneof, or to none. The registry lists groups apart.
+func (c *canon) fields(list []*member, choice *oneof) {
+	list = ordered(c, list, func(a, b *member) int { return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.name, b.name)) })
+	for _, groups := range []bool{false, true} {
+		for _, m := range list {
+			if m.oneof == choice && m.isGroup() == groups {
+				c.field(m)
+			}
+		}
+	}
+}
+
+func (c *canon) field(m *member) {
+	prefix, target := m.label.String(), c.target(&m.typ)
+	if m.isMap() || c.normalize && target != nil && target.isMapEntry() {
+		prefix = "map"
+		for _, part := range target.members.numbered {
+			prefix += " " + c.spelling(&part.typ)
+		}
+		c.put("member", prefix, m.name, strconv.Itoa(int(m.number)))
+	} else {
+		c.put("member", prefix, c.spelling(&m.typ), m.name, strconv.Itoa(int(m.number)))
+	}
+	// The registry holds these two apart from the other options, so their place is lost.
+	var others options
+	for _, set := range m.options {
+		if set.name != "default" && set.name != "json_name" {
+			others = append(others, set)
+		}
+	}
+	c.options(others)
+	if set := m.options.find("default"); set != nil {
+		if encodingOf(m.typ.scalar) == protoreflect.BytesKind {
+			c.put("default", set.stored)
+		} else {
+			c.put("default", c.constant(*set))
+		}
+	}
+	if set := m.options.find("json_name"); set != nil {
+		c.put("json_name", set.stored)
+	}
+	if m.isGroup() {
+		c.declaration(target)
+	}
+}
+
+func (c *canon) spelling(use *typeUse) string {
+	if target := c.target(use); c.normalize && target != nil {
+		return "." + target.fullName
+	}
+	return use.name
+}
+
+func (c *canon) ranges(keyword string, statements []rangeStatement) {
+	var all rangeStatement
+	if c.normalize && len(statements) > 0 {
+		for _, statement := range statements {
+			all = rangeStatement{append(all.ranges, statement.ranges...), append(all.names, statement.names...), append(all.options, statement.options...)}
+		}
+		slices.SortFunc(all.ranges, compareRanges)
+		slices.Sort(all.names)
+		statements = []rangeStatement{all}
+	}
+	for _, statement := range statements {
+		c.put(keyword)
+		for _, r := range statement.ranges {
+			c.put("range", r.String())
+		}
+		c.put(statement.names...)
+		c.options(statement.options)
+	}
+}
+
+func (c *canon) options(list options) {
+	for _, set := range ordered(c, list, func(a, b option) int { return cmp.Compare(a.name, b.name) }) {
+		c.put("option", set.name)
+		c.value(set)
+	}
+}
+
+func (c *canon) value(value option) {
+	c.put(strconv.Itoa(int(value.kind)), c.constant(value))
+	switch value.kind {
+	case objectValue:
+		c.options(value.parts.grouped())
+		c.put("end")
+	case listValue:
+		for _, item := range value.parts {
+			c.value(item)
+		}
+		c.put("end")
+	}
+}
+
+func (c *canon) constant(value option) string {
+	if !c.normalize || value.kind != numberValue {
+		return value.stored
+	}
+	if whole, err := strconv.ParseInt(value.text, 0, 64); err == nil {
+		return strconv.FormatInt(whole, 10)
+	}
+	if fraction, err := strconv.ParseFloat(value.text, 64); err == nil && strings.ContainsAny(value.text, ".eE") {
+		return strconv.FormatFloat(fraction, 'f', -1, 64)
+	}
+	return value.text
+}

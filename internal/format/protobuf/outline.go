@@ -1,0 +1,195 @@
+package protobuf
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Outline implements schema.Schema. Built-in files are left out.
+func (s *Schema) Outline() []schema.Element {
+	o := outliner{Schema: s, taken: map[string]int{}}
+	for _, u := range s.units {
+		if !u.doc.builtIn && s.unitOf[u.doc] == u {
+			o.file(u)
+		}
+	}
+	return o.elements
+}
+
+// Field implements schema.Schema. A field answers to its JSON name too.
+func (s *Schema) Field(names []string) (schema.Element, bool) {
+	message := s.record
+	for i, name := range names {
+		if message == nil || message.isEnum() {
+			break
+		}
+		fields := s.members(message)
+		field := fields.named(name)
+		if field == nil {
+			index := slices.IndexFunc(fields.written, func(m *member) bool { return m.jsonName() == name })
+			if index < 0 {
+				break
+			}
+			field = fields.written[index]
+		}
+		if i == len(names)-1 {
+			return s.memberElement(message, field), true
+		}
+		if message = s.target(&field.typ); field.isMap() {
+			message = s.target(&message.members.number(2).typ)
+		}
+	}
+	return schema.Element{}, false
+}
+
+type outliner struct {
+	*Schema
+	elements []schema.Element
+	taken    map[string]int
+}
+
+// add keeps keys unique where the registry lets names and numbers repeat.
+func (o *outliner) add(element schema.Element) {
+	if o.taken[element.Key]++; o.taken[element.Key] > 1 {
+		element.Key += fmt.Sprintf(" (%d)", o.taken[element.Key])
+	}
+	o.elements = append(o.elements, element)
+}
+
+func (o *outliner) file(u *unit) {
+	doc, key := u.doc, "file "+u.name
+	name := cmp.Or(u.name, "(file)")
+	file := o.element(doc, schema.OtherElement, key, "", name, name, cmp.Or(doc.packageSpan, doc.syntaxSpan), doc.options)
+	attribute(&file, "syntax", doc.dialect(), doc.syntaxSpan)
+	attribute(&file, "package", doc.pkg, doc.packageSpan)
+	o.add(file)
+	for _, line := range doc.imports {
+		if line.weak {
+			continue
+		}
+		element := o.element(doc, schema.OtherElement, key+" import "+line.path, key, "import "+line.path, line.path, line.span, nil)
+		if element.Type = "import"; line.public {
+			element.Type = "import public"
+		}
+		o.add(element)
+	}
+	for _, d := range doc.declarations {
+		if d.kind != entryKind {
+			o.declaration(d)
+		}
+	}
+	for _, block := range doc.extends {
+		extendee := o.typeName(&block.extendee)
+		for _, field := range block.fields {
+			element := o.memberElement(&declaration{doc: doc, path: extendee, fullName: extendee}, field)
+			if target := o.target(&block.extendee); target != nil {
+				element = o.memberElement(target, field)
+			}
+			element.Parent = key
+			o.add(element)
+		}
+	}
+	for _, service := range doc.services {
+		o.service(doc, key, service)
+	}
+}
+
+// keyOf leaves the root file's package out, so that a changed package is one change.
+func (s *Schema) keyOf(d *declaration) string {
+	if d.doc == s.root().doc {
+		return d.path
+	}
+	return "." + d.fullName
+}
+
+func (o *outliner) declaration(d *declaration) {
+	key, parent := o.keyOf(d), ""
+	if d.parent != nil {
+		parent = o.keyOf(d.parent)
+	}
+	element := o.element(d.doc, schema.TypeElement, key, parent, d.path, d.name, d.span, d.options)
+	element.Type = [...]string{messageKind: "message", enumKind: "enum", groupKind: "group"}[d.kind]
+	attribute(&element, "reserved", describeRanges(d.reserved), d.span)
+	attribute(&element, "extensions", describeRanges(d.extensionRanges), d.span)
+	o.add(element)
+	for _, choice := range d.oneofs {
+		element := o.element(d.doc, schema.OtherElement, key+" oneof "+choice.name, key, d.path+"."+choice.name, choice.name, choice.span, choice.options)
+		element.Type = "oneof"
+		o.add(element)
+	}
+	for _, m := range d.members.written {
+		o.add(o.memberElement(d, m))
+	}
+}
+
+func (s *Schema) memberElement(owner *declaration, m *member) schema.Element {
+	parent := s.keyOf(owner)
+	element := s.element(m.typ.doc, schema.FieldElement, fmt.Sprintf("%s#%d", parent, m.number), parent, m.pathIn(owner), m.name, m.span, m.options)
+	element.Attributes = append(element.Attributes, schema.Attribute{Name: "number", Value: strconv.Itoa(int(m.number)), Span: m.numberSpan})
+	if owner.isEnum() {
+		element.Kind, element.Key = schema.ValueElement, parent+"#"+m.name
+		return element
+	}
+	element.Type = s.fieldType(m)
+	if m.label != repeated {
+		attribute(&element, "label", m.label.String(), m.span)
+	}
+	if m.oneof != nil {
+		attribute(&element, "oneof", m.oneof.name, m.span)
+	}
+	return element
+}
+
+func (o *outliner) service(doc *document, file string, service *service) {
+	key := file + " service " + service.name
+	element := o.element(doc, schema.OtherElement, key, file, service.name, service.name, service.span, service.options)
+	element.Type = "service"
+	o.add(element)
+	stream := map[bool]string{true: "stream "}
+	for _, m := range service.methods {
+		element := o.element(doc, schema.OtherElement, key+"."+m.name, key, service.name+"."+m.name, m.name, m.span, m.options)
+		element.Type = fmt.Sprintf("rpc (%s%s) returns (%s%s)", stream[m.streamsInput], o.typeName(&m.input), stream[m.streamsOutput], o.typeName(&m.output))
+		o.add(element)
+	}
+}
+
+func (s *Schema) element(doc *document, kind schema.ElementKind, key, parent, path, name string, span schema.Span, stated options) schema.Element {
+	element := schema.Element{Kind: kind, Key: key, Parent: parent, Path: path, Name: name, File: s.unitOf[doc].file, Span: span}
+	for _, set := range stated.unpackMeta().grouped() {
+		switch {
+		case set.name == "doc" && set.kind == textValue:
+			element.Doc = set.text
+		case set.name == "deprecated" && set.text == "true":
+			element.Deprecated = true
+		default:
+			element.Attributes = append(element.Attributes, schema.Attribute{Name: set.name, Value: set.json(), Span: set.span})
+		}
+	}
+	return element
+}
+
+// attribute adds a text attribute, unless it is empty.
+func attribute(element *schema.Element, name, text string, span schema.Span) {
+	if text != "" {
+		element.Attributes = append(element.Attributes, schema.Attribute{Name: name, Value: quote(text), Span: span})
+	}
+}
+
+func describeRanges(statements []rangeStatement) string {
+	var parts []string
+	for _, statement := range statements {
+		for _, r := range statement.ranges {
+			parts = append(parts, r.String())
+		}
+		parts = append(parts, statement.names...)
+		for _, set := range statement.options {
+			parts = append(parts, set.name+" = "+set.json())
+		}
+	}
+	return strings.Join(parts, ", ")
+}

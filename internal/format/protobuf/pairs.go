@@ -1,0 +1,172 @@
+package protobuf
+
+import (
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// pairing is the graph of the writer's and the reader's types that meet on the wire.
+// Each pair is visited once, from a queue, so neither cycles nor long chains cost more.
+type pairing struct {
+	writer, reader *Schema
+	forward        bool
+	index          map[[2]*declaration]*pair
+	pairs          []*pair
+	expanded       int
+	// records pairs the two record messages if the writer's seems to have been renamed.
+	records *pair
+}
+
+// pair is a writer's message or enum with the one that reads it.
+type pair struct {
+	writer, reader *declaration
+	// via is the step by which a witness reaches the pair. Types of the root file need none.
+	via      *step
+	out, in  []*step
+	harms    []*harm
+	harmFrom map[harmKey]*harm
+	// kept marks two versions of one type, as opposed to a type and its replacement.
+	kept bool
+	// cause is the worst harm in or below the pair, and next the step towards it.
+	cause *harm
+	next  *step
+	// examined says that the registry compares the pair, and refused that it objects.
+	examined, refused bool
+	// dependents are the pairs that the registry refuses if it refuses this one.
+	dependents []*pair
+}
+
+// step is a field number whose type is a message on both sides, or an enum on both.
+type step struct {
+	from, to       *pair
+	writer, reader *member
+}
+
+func newPairing(newer, older *Schema, direction finding.Direction) *pairing {
+	g := &pairing{writer: older, reader: newer, forward: direction == finding.Forward, index: map[[2]*declaration]*pair{}}
+	if g.forward {
+		g.writer, g.reader = newer, older
+	}
+	for _, d := range g.writer.root().doc.declarations {
+		if other := g.reader.root().doc.named(d.path); other != nil && d.counts() && d.isEnum() == other.isEnum() {
+			g.pair(d, other)
+		}
+	}
+	written, read := g.writer.record, g.reader.record
+	if written != nil && read != nil && written.path == read.path {
+		g.pair(written, read)
+	}
+	roots := g.pairs
+	if written != nil && read != nil && g.reader.root().doc.named(written.path) == nil && written.path != read.path {
+		g.records = g.pair(written, read)
+	}
+	g.expand()
+	g.markKept(roots)
+	return g
+}
+
+// pair returns the pair of two types, and queues it if it is new.
+func (g *pairing) pair(writer, reader *declaration) *pair {
+	key := [2]*declaration{writer, reader}
+	if g.index[key] == nil {
+		g.index[key] = &pair{writer: writer, reader: reader}
+		g.pairs = append(g.pairs, g.index[key])
+	}
+	return g.index[key]
+}
+
+// expand follows the fields of every queued pair.
+func (g *pairing) expand() {
+	for ; g.expanded < len(g.pairs); g.expanded++ {
+		p := g.pairs[g.expanded]
+		if p.writer.isEnum() {
+			continue
+		}
+		for _, w := range g.writer.members(p.writer).numbered {
+			written := g.writer.target(&w.typ)
+			if written == nil {
+				continue
+			}
+			r := g.reader.members(p.reader).number(w.number)
+			if r == nil || g.writer.kindOf(w) != g.reader.kindOf(r) || g.reader.target(&r.typ) == nil {
+				continue
+			}
+			known := len(g.pairs)
+			s := &step{from: p, to: g.pair(written, g.reader.target(&r.typ)), writer: w, reader: r}
+			p.out, s.to.in = append(p.out, s), append(s.to.in, s)
+			// An enum cannot be sent by itself, even one of the root file.
+			if len(g.pairs) > known || s.to.via == nil && written.isEnum() {
+				s.to.via = s
+			}
+		}
+	}
+}
+
+func (g *pairing) markKept(roots []*pair) {
+	queue := append([]*pair(nil), roots...)
+	for _, p := range roots {
+		p.kept = true
+	}
+	for i := 0; i < len(queue); i++ {
+		for _, s := range queue[i].out {
+			if !s.to.kept && !s.to.replaced() {
+				s.to.kept, s.to.via = true, s
+				queue = append(queue, s.to)
+			}
+		}
+	}
+}
+
+// replaced reports whether the two types go by different names. Those of maps and groups follow their field's.
+func (p *pair) replaced() bool {
+	w, r := p.writer, p.reader
+	return w.path != r.path && (!w.isMapEntry() || !r.isMapEntry()) && (w.kind != groupKind || r.kind != groupKind)
+}
+
+// byAge orders a writer's and a reader's counterparts as old and new.
+func byAge[T any](g *pairing, writer, reader T) (older, newer T) {
+	if g.forward {
+		return reader, writer
+	}
+	return writer, reader
+}
+
+// newer returns the schema in whose files findings are placed.
+func (g *pairing) newer() *Schema {
+	_, newer := byAge(g, g.writer, g.reader)
+	return newer
+}
+
+func nameSpan(m *member) schema.Span   { return m.span }
+func typeSpan(m *member) schema.Span   { return m.typ.span }
+func numberSpan(m *member) schema.Span { return m.numberSpan }
+
+// at starts a finding about a member, of which one side may be nil, or about the
+// pair itself. What the newer version lacks is placed at its parent.
+func (g *pairing) at(rule finding.Rule, p *pair, w, r *member, part func(*member) schema.Span, format string, args ...any) finding.Finding {
+	_, owner := byAge(g, p.writer, p.reader)
+	older, newer := byAge(g, w, r)
+	doc, span, path := owner.doc, owner.span, owner.path
+	if newer != nil {
+		doc, span, path = newer.typ.doc, part(newer), newer.pathIn(owner)
+	} else if older != nil {
+		path = older.pathIn(owner)
+	}
+	// Nobody can edit a built-in file, so point at the field that leads into it.
+	for ; doc.builtIn && p.via != nil; p = p.via.from {
+		_, field := byAge(g, p.via.writer, p.via.reader)
+		doc, span = field.typ.doc, field.typ.span
+	}
+	return rule.At(g.newer().place(doc, span), path, format, args...)
+}
+
+// called names a member in a sentence.
+func called(m *member) string {
+	switch {
+	case m.inMap():
+		return "the " + m.name + " of map " + quote(m.typ.scope.name)
+	case m.typ.scope != nil && m.typ.scope.isEnum():
+		return "enum value " + quote(m.name)
+	}
+	return "field " + quote(m.name)
+}

@@ -1,0 +1,305 @@
+package protobuf
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// This file holds the registry's rules. It sees neither groups nor extensions.
+
+func (c *comparison) refuse(f finding.Finding, code, was, is string, harmOf func() *harm) {
+	f.RegistryCode, f.Old, f.New = code, was, is
+	c.refusals = append(c.refusals, objection{f, harmOf})
+}
+
+func harmless() *harm { return nil }
+
+func (c *comparison) examineFile() {
+	written, read := c.writer.root().doc, c.reader.root().doc
+	if older, newer := byAge(c.pairing, written, read); older.pkg != newer.pkg {
+		place := c.newer().place(newer, cmp.Or(newer.packageSpan, newer.syntaxSpan))
+		f := packageChanged.At(place, "package", "the package changed from %q to %q", older.pkg, newer.pkg)
+		c.refuse(f, "PACKAGE_CHANGED", older.pkg, newer.pkg, harmless)
+	}
+	c.examineMessages(nil, written.messages, read, "")
+	for i := 0; i < len(c.examining); i++ {
+		p := c.examining[i]
+		before := len(c.refusals)
+		c.examineFields(p)
+		c.examineOneofs(p)
+		c.examineMessages(p, p.writer.messages, p.reader.doc, p.reader.path)
+		p.refused = len(c.refusals) > before
+	}
+	c.refuseImports()
+}
+
+// examine queues a pair of messages, on whose verdict that of the dependent rests.
+func (c *comparison) examine(writer, reader *declaration, dependent *pair) *pair {
+	p := c.pair(writer, reader)
+	if dependent != nil {
+		p.dependents = append(p.dependents, dependent)
+	}
+	if !p.examined {
+		p.examined, c.examining = true, append(c.examining, p)
+	}
+	return p
+}
+
+func (c *comparison) examineMessages(parent *pair, messages []*declaration, read *document, scope string) {
+	for _, message := range messages {
+		switch other := read.named(qualify(scope, message.name)); {
+		case !message.counts():
+		case other != nil && !other.isEnum():
+			c.examine(message, other, parent)
+		case !message.isMapEntry():
+			c.refuseMissingMessage(parent, message)
+		}
+	}
+}
+
+func (c *comparison) refuseMissingMessage(parent *pair, message *declaration) {
+	var f finding.Finding
+	was, is := message.name, ""
+	switch read := c.reader.root().doc; {
+	case c.forward && !message.doc.builtIn:
+		f = messageAdded.At(c.writer.place(message.doc, message.span), message.path, "new message %q is unknown to old readers", message.path)
+		was, is = is, was
+	case parent == nil:
+		f = messageRemoved.At(c.reader.place(read, cmp.Or(read.packageSpan, read.syntaxSpan)), "", "message %q was removed", message.path)
+	default:
+		f = c.at(messageRemoved, parent, nil, nil, nil, "message %q was removed", message.path)
+	}
+	f.Path, f.Novelty = message.path, finding.UnknownField
+	c.refuse(f, "MESSAGE_REMOVED", was, is, func() *harm { return c.harmToUsers(message) })
+}
+
+// plain returns the field with that number, unless it is in a oneof or a group.
+func plain(d *declaration, number int32) *member {
+	if m := d.members.number(number); m != nil && m.oneof == nil && !m.isGroup() {
+		return m
+	}
+	return nil
+}
+
+func (c *comparison) examineFields(p *pair) {
+	for _, w := range p.writer.members.numbered {
+		if w.oneof != nil || w.isGroup() {
+			continue
+		}
+		switch r := p.reader.members.number(w.number); {
+		case r != nil && r.oneof == nil && !r.isGroup():
+			c.examineField(p, p, w, r)
+		case w.label == required && (r == nil || r.isGroup()):
+			c.refuseRequired(p, w, nil)
+		}
+	}
+	for _, r := range p.reader.members.numbered {
+		if r.label == required && !r.isGroup() && plain(p.writer, r.number) == nil {
+			c.refuseRequired(p, nil, r)
+		}
+	}
+}
+
+// refuseRequired is for a required field that only one side has.
+func (c *comparison) refuseRequired(p *pair, w, r *member) {
+	field, code, novelty := r, "REQUIRED_FIELD_ADDED", finding.Novelty(0)
+	if w != nil {
+		field, code, novelty = w, "REQUIRED_FIELD_REMOVED", finding.UnknownField
+	}
+	f := c.at(requiredFieldAdded, p, w, r, nameSpan, "new field %q is required", field.name)
+	was, is := "", "required "+strconv.Itoa(int(field.number))
+	if older, _ := byAge(c.pairing, w, r); older != nil {
+		f = c.at(requiredFieldRemoved, p, w, r, nameSpan, "required field %q was removed", field.name)
+		was, is = is, was
+	}
+	f.Novelty = novelty
+	c.refuse(f, code, was, is, p.claim(labelAspect, field))
+}
+
+type registryKind uint8
+
+const (
+	scalarField registryKind = iota
+	messageField
+	mapField
+)
+
+func (s *Schema) registryKind(field *member) registryKind {
+	switch target := s.target(&field.typ); {
+	case field.typ.scalar != 0 || target != nil && target.isEnum():
+		return scalarField
+	case target != nil && target.isMapEntry() && target.members.number(1) != nil && target.members.number(2) != nil && !field.inMap():
+		return mapField
+	}
+	return messageField
+}
+
+// examineField compares two fields of the pair. For a map's key or value, holder is the message that has the map.
+func (c *comparison) examineField(holder, p *pair, w, r *member) {
+	written, read := c.writer.target(&w.typ), c.reader.target(&r.typ)
+	switch kind := c.writer.registryKind(w); {
+	case c.unknown(w, r) && w.typ.name == r.typ.name:
+	case kind != c.reader.registryKind(r):
+		c.refuseType(p, w, r, "FIELD_KIND_CHANGED")
+	case kind == scalarField:
+		c.examineScalar(p, w, r)
+	case kind == mapField && p == holder:
+		for _, number := range []int32{1, 2} {
+			c.examineField(holder, c.pair(written, read), written.members.number(number), read.members.number(number))
+		}
+	case written == nil || read == nil || written.path != read.path:
+		c.refuseType(p, w, r, "FIELD_NAMED_TYPE_CHANGED")
+	case written.doc != c.writer.root().doc || read.doc != c.reader.root().doc:
+		below := c.examine(written, read, holder)
+		if holder.writer.doc == c.writer.root().doc && holder.reader.doc == c.reader.root().doc {
+			c.imports = append(c.imports, step{from: p, to: below, writer: w, reader: r})
+		}
+	}
+}
+
+// unknown reports whether either field's type is a name that does not resolve.
+func (g *pairing) unknown(w, r *member) bool {
+	return w.typ.scalar == 0 && g.writer.target(&w.typ) == nil || r.typ.scalar == 0 && g.reader.target(&r.typ) == nil
+}
+
+func (c *comparison) examineScalar(p *pair, w, r *member) {
+	switch encoding := encodingOf(c.writer.kindOf(w)); {
+	case encoding != encodingOf(c.reader.kindOf(r)):
+		c.refuseType(p, w, r, "FIELD_SCALAR_KIND_CHANGED")
+	case encoding != protoreflect.BytesKind && w.label != r.label && w.label != noLabel && r.label != noLabel:
+		older, newer := byAge(c.pairing, w, r)
+		f := c.at(labelChanged, p, w, r, nameSpan, "%s changed from %s to %s", called(newer), older.label, newer.label)
+		c.refuse(f, "FIELD_NUMERIC_LABEL_CHANGED", older.label.String(), newer.label.String(), p.claim(labelAspect, w))
+	}
+}
+
+func (c *comparison) refuseType(p *pair, w, r *member, code string) {
+	f := c.typeChange(fieldTypeChanged, p, w, r, "")
+	c.refuse(f, code, f.Old, f.New, p.claim(typeAspect, w))
+}
+
+// refuseImports adds the refusal that the registry makes of a field whose imported type it refuses.
+func (c *comparison) refuseImports() {
+	var queue []*pair
+	for _, p := range c.examining {
+		if p.refused {
+			queue = append(queue, p)
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		for _, dependent := range queue[i].dependents {
+			if !dependent.refused {
+				dependent.refused, queue = true, append(queue, dependent)
+			}
+		}
+	}
+	for _, s := range c.imports {
+		if !s.to.refused {
+			continue
+		}
+		was, is := byAge(c.pairing, s.to.writer.fullName, s.to.reader.fullName)
+		_, field := byAge(c.pairing, s.writer, s.reader)
+		f := c.at(importedTypeChanged, s.from, s.writer, s.reader, typeSpan, "%s has type %s, which changed incompatibly", called(field), is)
+		f.Novelty = finding.UnknownField
+		c.refuse(f, "FIELD_NAMED_TYPE_CHANGED", was, is, func() *harm {
+			if h := s.from.harmFrom[harmKey{s.writer.number, typeAspect}]; h != nil || s.to.cause == nil {
+				return h
+			}
+			return &harm{pair: s.from, below: &s}
+		})
+	}
+}
+
+func (c *comparison) examineOneofs(p *pair) {
+	read := make(map[string]*oneof, len(p.reader.oneofs))
+	for _, choice := range p.reader.oneofs {
+		read[choice.name] = choice
+		c.examineNewcomers(p, choice)
+	}
+	for _, choice := range p.writer.oneofs {
+		for _, w := range choice.members {
+			switch r := p.reader.members.number(w.number); {
+			case read[choice.name] == nil || w.isGroup() || p.writer.members.number(w.number) != w:
+			case r != nil && r.oneof != nil && r.oneof.name == choice.name && !r.isGroup():
+				c.examineField(p, p, w, r)
+			default:
+				c.refuseLeaver(p, w, r)
+			}
+		}
+	}
+}
+
+// refuseLeaver is for a member of the writer's oneof that the reader's lacks.
+func (c *comparison) refuseLeaver(p *pair, w, r *member) {
+	var f finding.Finding
+	switch older, newer := byAge(c.pairing, w, r); {
+	case older == nil:
+		f = c.at(oneofMemberAdded, p, w, r, nameSpan, "new member %q of oneof %q is unknown to old readers", w.name, w.oneof.name)
+		f.Novelty = finding.UnknownField
+	case newer == nil:
+		f = c.at(oneofMemberRemoved, p, w, r, nameSpan, "member %q was removed from oneof %q", w.name, w.oneof.name)
+		f.Novelty = finding.UnknownField
+	default:
+		f = c.at(oneofMembershipChanged, p, w, r, nameSpan, "field %q moved from %s to %s", newer.name, home(older), home(newer))
+	}
+	was, is := byAge(c.pairing, home(w), home(r))
+	c.refuse(f, "ONEOF_FIELD_REMOVED", was, is, p.claim(oneofAspect, w))
+}
+
+// examineNewcomers looks at the writer's plain fields that are in the reader's oneof.
+func (c *comparison) examineNewcomers(p *pair, choice *oneof) {
+	var moved []*member
+	var names []string
+	settled := false
+	for _, r := range choice.members {
+		switch w := p.writer.members.number(r.number); {
+		case w == nil || w.isGroup() || r.isGroup():
+		case w.oneof == nil:
+			moved, names = append(moved, w), append(names, quote(r.name))
+		default:
+			settled = true
+		}
+	}
+	code, what := "MULTIPLE_FIELDS_MOVED_TO_ONEOF", "fields "+listed(names)
+	if len(moved) == 1 && settled {
+		code, what = "FIELD_MOVED_TO_EXISTING_ONEOF", "field "+names[0]
+	} else if len(moved) < 2 {
+		return
+	}
+	way := "into"
+	if c.forward {
+		way = "out of"
+	}
+	f := c.at(oneofMembershipChanged, p, moved[0], p.reader.members.number(moved[0].number), nameSpan, "%s moved %s oneof %q", what, way, choice.name)
+	was, is := byAge(c.pairing, strings.Join(names, " "), "oneof "+quote(choice.name))
+	c.refuse(f, code, was, is, p.claim(oneofAspect, append(moved, choice.members...)...))
+}
+
+// home says which oneof a field is in.
+func home(m *member) string {
+	switch {
+	case m == nil:
+		return ""
+	case m.oneof == nil:
+		return "the message itself"
+	}
+	return "oneof " + quote(m.oneof.name)
+}
+
+// listed joins a few words for a sentence.
+func listed(words []string) string {
+	const most = 4
+	if len(words) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(words[:most-1], ", "), len(words)-most+1)
+	}
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}

@@ -1,0 +1,170 @@
+package protobuf
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Write implements schema.Schema. The sample is Protobuf JSON of the record's message.
+func (s *Schema) Write(sample []byte) ([]byte, error) {
+	message, err := s.emptyMessage(s.record)
+	if err != nil {
+		return nil, err
+	}
+	reader := protojson.UnmarshalOptions{Resolver: s.runtime.types, RecursionLimit: schema.MaxNesting}
+	if err := reader.Unmarshal(sample, message.Interface()); err != nil {
+		return nil, errors.New(withoutPosition(plainError(err)))
+	}
+	if err := s.check(s.record, message, true); err != nil {
+		return nil, err
+	}
+	return encode(message)
+}
+
+// withoutPosition drops the "(line 1:9): " of protojson, which counts from the sample and not from its file.
+func withoutPosition(message string) string {
+	before, rest, found := strings.Cut(message, "(line ")
+	_, after, closed := strings.Cut(rest, "): ")
+	if !found || !closed {
+		return message
+	}
+	if before != "" {
+		before = strings.TrimSpace(before) + ": "
+	}
+	return before + after
+}
+
+// Read implements schema.Schema. As a deserializer does, it takes the message
+// that the writer named, if it has one of that name.
+func (s *Schema) Read(writer schema.Schema, data []byte) (any, error) {
+	d := s.record
+	if written := writer.(*Schema).record; written != nil && s.options.Record == "" {
+		if namesake := s.root().doc.named(written.path); namesake != nil && !namesake.isEnum() {
+			d = namesake
+		}
+	}
+	message, err := s.decode(d, data)
+	if err == nil {
+		err = s.check(d, message, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.view(d, message), nil
+}
+
+func (s *Schema) emptyMessage(d *declaration) (protoreflect.Message, error) {
+	if d == nil {
+		return nil, errors.New("the file declares no message")
+	}
+	loaded, err := s.loadRuntime()
+	if err != nil {
+		return nil, err
+	}
+	return loaded.newMessage(d), nil
+}
+
+func encode(message protoreflect.Message) ([]byte, error) {
+	data, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte{}, message.Interface())
+	if err != nil {
+		return nil, errors.New(plainError(err))
+	}
+	return data, nil
+}
+
+// decode leaves required fields to check.
+func (s *Schema) decode(d *declaration, data []byte) (protoreflect.Message, error) {
+	message, err := s.emptyMessage(d)
+	if err != nil {
+		return nil, err
+	}
+	if err := (proto.UnmarshalOptions{Resolver: s.runtime.types}).Unmarshal(data, message.Interface()); err != nil {
+		return nil, errors.New(plainError(err))
+	}
+	return message, nil
+}
+
+// check finds a missing required field and, for a writer, a number that a closed enum lacks.
+func (s *Schema) check(d *declaration, message protoreflect.Message, writing bool) error {
+	for _, field := range s.members(d).numbered {
+		values := s.held(message, field)
+		switch {
+		case writing && len(values) < len(s.sent(message, field)):
+			return fmt.Errorf("field %s holds a number that its enum does not declare", field.pathIn(d))
+		case field.label == required && len(values) == 0:
+			return fmt.Errorf("no value for required field %s", field.pathIn(d))
+		}
+		for _, value := range values {
+			if value.message == nil {
+				break
+			}
+			if err := s.check(s.target(&field.typ), value.message, writing); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// view gives a message as plain values, with every field present under its name.
+func (s *Schema) view(d *declaration, message protoreflect.Message) any {
+	fields := map[string]any{}
+	for _, field := range s.members(d).numbered {
+		fields[field.name] = s.viewField(message, field)
+	}
+	if d.doc.pkg != "google.protobuf" {
+		return fields
+	}
+	switch d.path {
+	case "Timestamp", "Duration", "FieldMask", "Struct", "Value", "ListValue":
+		var plain any
+		if text, err := protojson.Marshal(message.Interface()); err == nil && json.Unmarshal(text, &plain) == nil {
+			return plain
+		}
+	}
+	if wrapped, ok := fields["value"]; ok && len(fields) == 1 && strings.HasSuffix(d.path, "Value") {
+		return wrapped
+	}
+	return fields
+}
+
+func (s *Schema) viewField(message protoreflect.Message, field *member) any {
+	values := s.held(message, field)
+	switch {
+	case field.isMap():
+		entries := map[string]any{}
+		for _, entry := range values {
+			entries[entry.symbol] = s.viewField(entry.message, field.typ.inline.members.number(2))
+		}
+		return entries
+	case field.isList():
+		list := make([]any, len(values))
+		for i, value := range values {
+			list[i] = s.viewValue(field, value)
+		}
+		return list
+	case len(values) > 0:
+		return s.viewValue(field, values[0])
+	case !isMessage(s.kindOf(field)) && (field.implicit() || field.oneof == nil && field.options.find("default") != nil):
+		return s.viewValue(field, s.defaultOf(field))
+	}
+	return nil
+}
+
+func (s *Schema) viewValue(field *member, value datum) any {
+	switch {
+	case value.message != nil:
+		return s.view(s.target(&field.typ), value.message)
+	case value.symbol != "":
+		return value.symbol
+	}
+	return value.plain
+}

@@ -1,0 +1,108 @@
+package protobuf
+
+import (
+	"math"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// scalarKind returns the scalar that a type name means, or 0.
+func scalarKind(name string) protoreflect.Kind {
+	for kind := protoreflect.DoubleKind; kind <= protoreflect.Sint64Kind; kind++ {
+		if kind.String() == name && kind != protoreflect.GroupKind && kind != protoreflect.MessageKind && kind != protoreflect.EnumKind {
+			return kind
+		}
+	}
+	return 0
+}
+
+// encodingOf names a group of scalars that share an encoding by one of its members.
+func encodingOf(kind protoreflect.Kind) protoreflect.Kind {
+	switch kind {
+	case protoreflect.Int64Kind, protoreflect.Uint32Kind, protoreflect.Uint64Kind, protoreflect.BoolKind, protoreflect.EnumKind:
+		return protoreflect.Int32Kind
+	case protoreflect.Sint64Kind:
+		return protoreflect.Sint32Kind
+	case protoreflect.Sfixed32Kind:
+		return protoreflect.Fixed32Kind
+	case protoreflect.Sfixed64Kind:
+		return protoreflect.Fixed64Kind
+	case protoreflect.StringKind:
+		return protoreflect.BytesKind
+	}
+	return kind
+}
+
+// bounds are the least and greatest values of an integer type.
+type bounds struct {
+	least    int64
+	greatest uint64
+}
+
+// boundsOf returns zero bounds for a kind that holds no integer.
+func boundsOf(kind protoreflect.Kind) bounds {
+	switch kind {
+	case protoreflect.BoolKind:
+		return bounds{0, 1}
+	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind, protoreflect.EnumKind:
+		return bounds{math.MinInt32, math.MaxInt32}
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
+		return bounds{0, math.MaxUint32}
+	case protoreflect.Int64Kind, protoreflect.Sint64Kind, protoreflect.Sfixed64Kind:
+		return bounds{math.MinInt64, math.MaxInt64}
+	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		return bounds{0, math.MaxUint64}
+	}
+	return bounds{}
+}
+
+func (b bounds) covers(other bounds) bool {
+	return b.least <= other.least && b.greatest >= other.greatest
+}
+
+func isMapKey(kind protoreflect.Kind) bool {
+	return kind == protoreflect.StringKind || boundsOf(kind) != bounds{}
+}
+
+func isMessage(kind protoreflect.Kind) bool {
+	return kind == protoreflect.MessageKind || kind == protoreflect.GroupKind
+}
+
+// kindOf tells how a field's values are encoded. An unknown type is taken for a message.
+func (s *Schema) kindOf(field *member) protoreflect.Kind {
+	if field.typ.scalar != 0 {
+		return field.typ.scalar
+	}
+	switch target := s.target(&field.typ); {
+	case target != nil && target.isEnum():
+		return protoreflect.EnumKind
+	case field.delimited():
+		return protoreflect.GroupKind
+	}
+	return protoreflect.MessageKind
+}
+
+// typeName spells a type for people. The root file's own package is left out.
+func (s *Schema) typeName(use *typeUse) string {
+	target := s.target(use)
+	switch {
+	case target == nil:
+		return use.name
+	case target.kind == entryKind:
+		parts := target.members.written
+		return "map<" + s.typeName(&parts[0].typ) + ", " + s.typeName(&parts[1].typ) + ">"
+	case target.kind == groupKind:
+		return "group " + target.name
+	case target.doc.pkg == s.root().doc.pkg:
+		return target.path
+	}
+	return target.fullName
+}
+
+// fieldType is typeName with the label that changes a field's shape.
+func (s *Schema) fieldType(field *member) string {
+	if field.label == repeated {
+		return "repeated " + s.typeName(&field.typ)
+	}
+	return s.typeName(&field.typ)
+}
