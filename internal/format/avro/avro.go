@@ -52,3 +52,8 @@ func (s *linked) Type() schema.Type { return schema.Avro }
 func (s *linked) Name() string { return s.root.name }
 
 func (s *linked) Identity() schema.Digest { return s.identity() }
+
+func (s *linked) defines(fullName string) bool {
+	n := s.types()[fullName]
+	return n != nil && n.name == fullName
+}

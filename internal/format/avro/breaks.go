@@ -79,7 +79,9 @@ func (c *comparison) typeRenamed(r, w *node, at site) {
 	for i, source := range sources {
 		if source < 0 && counterpart(&r.fields[i], w) != nil {
 			// Field aliases apply only to a record of the same name.
-			f.DataSafe, proof.field = false, r.fields[i].name
+			lost := &r.fields[i]
+			f.DataSafe, proof = false, c.unfedField(pair{r, w}, lost, counterpart(lost, w), at)
+			break
 		}
 	}
 	c.reportBreak(f, nameMismatch, at, proof)

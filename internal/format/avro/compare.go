@@ -189,7 +189,7 @@ func (c *comparison) intendedBranch(union, w *node) *node {
 
 // renamed tells a renamed type from a field that moved to another type: each name is in one version only.
 func (c *comparison) renamed(r, w *node) bool {
-	return c.writer.types()[r.name] == nil && c.reader.types()[w.name] == nil
+	return !c.writer.defines(r.name) && !c.reader.defines(w.name)
 }
 
 // resembles reports whether two named types of one kind share at least half their content.

@@ -51,11 +51,7 @@ func (c *comparison) defaultedField(records pair, f, twin *field, at site) {
 		found = renamedWithoutAlias.At(w.file.Place(twin.span), w.pathTo(twin.name), "field %q seems to be renamed to %q, so old readers see only its default", f.name, twin.name)
 		found.Old, found.New, found.Fix = f.name, twin.name, renameRoute(f, twin)
 	}
-	proof := &experiment{trail: at.trail, typ: w, field: f.name}
-	if fault == nil {
-		proof = lostValue(records, f, twin, fallback, at)
-	}
-	c.report(found, proof)
+	c.report(found, c.unfedField(records, f, twin, at))
 }
 
 func usableDefaultAdvice(f *field) string {
@@ -65,6 +61,16 @@ func usableDefaultAdvice(f *field) string {
 		}
 	}
 	return "write a default of the field's type, such as " + exampleDefault(f.typ)
+}
+
+// unfedField shows what becomes of a reader's field that a written one was meant to feed.
+func (c *comparison) unfedField(records pair, f, written *field, at site) *experiment {
+	if f.defaultValue != nil {
+		if fallback, fault := c.java.defaults.defaultOf(f); fault == nil {
+			return lostValue(records, f, written, fallback, at)
+		}
+	}
+	return &experiment{trail: at.trail, typ: records.writer, field: f.name}
 }
 
 // lostValue shows a written field whose value gives way to the reader's default.
@@ -108,13 +114,7 @@ func (c *comparison) aliasNotApplied(records pair, f, written *field, at site) {
 		found.Fix = c.movedTypeAdvice(r, w)
 	}
 	found.Old, found.New = byAge(c, f.name, written.name)
-	proof := &experiment{trail: at.trail, typ: w, field: f.name}
-	if f.defaultValue != nil {
-		if fallback, fault := c.java.defaults.defaultOf(f); fault == nil {
-			proof = lostValue(records, f, written, fallback, at)
-		}
-	}
-	c.report(found, proof)
+	c.report(found, c.unfedField(records, f, written, at))
 }
 
 func (c *comparison) movedTypeAdvice(r, w *node) string {

@@ -38,7 +38,12 @@ func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema
 	top, picked := l.linkRoot(root)
 	if len(l.findings) == 0 {
 		l.checkRepeats()
-		l.checkCycles(files)
+		inlined := filesLeadingTo(root)
+		l.checkCycles(files, inlined)
+		if len(inlined) > 1 || !documentOf(root).findsNamesOnlyOnceDefined() {
+			// The registry meets these types in the publication's order, not the files'.
+			definitions = append([]*node{top}, definitions...)
+		}
 		l.checkDefaults(definitions)
 	}
 	if len(l.findings) > 0 {
@@ -180,12 +185,11 @@ func (l *linker) checkRepeats() {
 
 // checkCycles finds a reference to a file that comes later in the order of parsing. Only a
 // cycle has one, and a cycle that passes through the root is inlined when it is published.
-func (l *linker) checkCycles(files []*schema.File) {
-	if l.options.Lenient || len(files) < 3 {
+func (l *linker) checkCycles(files []*schema.File, inlined map[*schema.File]bool) {
+	if l.options.Lenient {
 		return
 	}
 	parsed := map[*schema.File]bool{}
-	inlined := filesLeadingTo(files[len(files)-1])
 	for _, file := range files {
 		parsed[file] = true
 		for _, reference := range file.References {
@@ -199,84 +203,4 @@ func (l *linker) checkCycles(files []*schema.File) {
 			}
 		}
 	}
-}
-
-// linkRoot gives the contract's type, and whether the options picked it out of several.
-func (l *linker) linkRoot(file *schema.File) (*node, bool) {
-	root := l.ownRoot(file)
-	wanted := l.options.Record
-	if wanted == "" || root.name == wanted {
-		return root, false
-	}
-	matches := l.typesCalled(wanted, file, root)
-	switch len(matches) {
-	case 0:
-		l.report(&invalidSchema, file.Place(schema.Span{}), "", "the file has no type %q", wanted).Fix =
-			"set record to one of the file's types: " + brief(strings.Join(documentOf(file).Defines(), ", "))
-	case 1:
-		return matches[0], matches[0] != root
-	default:
-		l.report(&invalidSchema, matches[1].place(), "", "%q could mean %s or %s", wanted, matches[0].name, matches[1].name).Fix =
-			"set record to the type's full name"
-	}
-	return root, false
-}
-
-func (l *linker) typesCalled(wanted string, file *schema.File, root *node) []*node {
-	candidates := slices.Clone(root.branches())
-	for _, decl := range documentOf(file).definitions {
-		candidates = append(candidates, l.byName[decl.name])
-	}
-	var matches []*node
-	for _, n := range candidates {
-		if n.name == wanted {
-			return []*node{n}
-		}
-		if shortName(n.name) == wanted && !slices.Contains(matches, n) {
-			matches = append(matches, n)
-		}
-	}
-	return matches
-}
-
-// ownRoot is a file's main schema. For a protocol it is the one type that holds all
-// the others, or else the union of all, so that it defines every name of the file.
-func (l *linker) ownRoot(file *schema.File) *node {
-	doc := documentOf(file)
-	if doc.main != nil {
-		return l.link(doc.main, file)
-	}
-	if doc.isIDL {
-		return l.idlRoot(file)
-	}
-	if len(doc.types) == 0 {
-		l.report(&invalidSchema, file.Place(schema.Span{}), "", "the file declares no type")
-	}
-	all := l.link(&typeDecl{kind: unionKind, inner: doc.types}, file)
-	if top := outermost(all.children); top != nil {
-		return top
-	}
-	return all
-}
-
-// outermost returns the type that no other one uses, if it alone reaches them all.
-func outermost(types []*node) *node {
-	used := map[*node]bool{}
-	for _, n := range reachedBy(&node{typeDecl: &typeDecl{kind: unionKind}, children: types}) {
-		for i := range n.fields {
-			n.fields[i].typ.eachNamed(func(inner *node) { used[inner] = used[inner] || inner != n })
-		}
-	}
-	first := slices.IndexFunc(types, func(n *node) bool { return !used[n] })
-	if first < 0 {
-		return nil
-	}
-	reached := map[*node]bool{}
-	for _, n := range reachedBy(types[first]) {
-		reached[n] = true
-	}
-	if slices.ContainsFunc(types, func(n *node) bool { return !reached[n] }) {
-		return nil
-	}
-	return types[first]
 }

@@ -72,21 +72,19 @@ func (v *review) reviewType(n, was *node, s *linked) {
 	}
 	move := [2]string{namespaceOf(was.name), namespaceOf(n.name)}
 	aliased := slices.ContainsFunc(itemsOf(n.aliases), func(alias *jsontree.Value) bool { return alias.Text == aliasFor(was) })
-	if move[0] != move[1] && !aliased && !v.moves[move] && s.types()[was.name].isNotCalled(was.name) {
+	if move[0] != move[1] && !aliased && !v.moves[move] && !s.defines(was.name) {
 		v.moves[move] = true
 		f := namespaceChanged.At(n.place(), n.label, "%s %s is now %s, which changes generated classes and subjects named after it", n.kind, was.name, n.name)
 		v.add(f, was.name, n.name).Fix = fmt.Sprintf(`keep the namespace, or add "aliases": [%q] and rebuild the consumers`, aliasFor(was))
 	}
 }
 
-func (n *node) isNotCalled(name string) bool { return n == nil || n.name != name }
-
 func (v *review) reviewField(record *node, f, before *field, recordExisted bool) {
 	path := record.pathTo(f.name)
 	v.reviewLogicalTypes(record, f, before)
 	if slices.Contains(f.aliasNames(), f.name) && before == nil {
-		found := unreadableDespiteRegistry.At(record.file.Place(f.aliases.Span), path, "field %q lists its own name as an alias, so the registry will refuse every later version that keeps it", f.name)
-		found.Severity, found.Fix = finding.Warning, fmt.Sprintf("remove the alias %q", f.name)
+		found := aliasOfItself.At(record.file.Place(f.aliases.Span), path, "field %q lists its own name as an alias, so the registry will refuse every later version that keeps it", f.name)
+		found.Fix = fmt.Sprintf("remove the alias %q", f.name)
 		v.add(found, "", f.name)
 	}
 	if f.defaultValue == nil {

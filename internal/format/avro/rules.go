@@ -10,7 +10,7 @@ func (Engine) Rules() []finding.Rule {
 		branchRemoved, branchAdded, branchChanged, ambiguousAlias,
 		decimalChanged, logicalTypeChanged, logicalTypeAddedOrRemoved, lossyPromotion, renamedWithoutAlias,
 		symbolReadAsDefault, unusableDefault, unreadableDespiteRegistry, javaReaderDefect,
-		defaultChanged, namespaceChanged, logicalTypeIgnored, newlyRecursive,
+		defaultChanged, namespaceChanged, logicalTypeIgnored, aliasOfItself, newlyRecursive,
 	}
 }
 
@@ -213,6 +213,12 @@ var (
 		Summary: "a logical type is stated where or how it has no effect",
 		Why:     "Avro silently ignores a logical type that is misplaced or malformed, so applications get the plain value.",
 		Fix:     "state it inside the type, as in \"type\": {\"type\": \"long\", \"logicalType\": \"timestamp-millis\"}",
+	}
+	aliasOfItself = finding.Rule{
+		ID: "avro/alias-of-itself", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "a new field lists its own name as an alias",
+		Why:     "The registry takes this version, then refuses any comparison in which the field reads itself.",
+		Fix:     "remove the alias",
 	}
 	newlyRecursive = finding.Rule{
 		ID: "avro/newly-recursive", Kind: finding.Hazard, Severity: finding.Off,

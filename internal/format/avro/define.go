@@ -1,0 +1,199 @@
+package avro
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+)
+
+func (b *builder) define(k kind, value *jsontree.Value, namespace string) *typeDecl {
+	name := value.Get("name")
+	if !name.Is(jsontree.String) {
+		return b.malformed(value.Span, `this %s has no "name"`, k)
+	}
+	decl := &typeDecl{
+		kind: k, span: name.Span, name: b.fullName(value, namespace), properties: customProperties(value, typeKeys),
+		definition: &definition{doc: docOf(value), aliases: b.aliasesOf(value), isError: value.Get("type").Text == "error"},
+	}
+	for _, alias := range itemsOf(decl.aliases) {
+		if !isName(shortName(alias.Text), false) {
+			b.fault(&invalidName, alias.Span, "alias %q %s", alias.Text, nameAdvice).strictOnly = true
+		}
+	}
+	switch k {
+	case recordKind:
+		b.defineFields(decl, value)
+	case enumKind:
+		b.defineSymbols(decl, value)
+	default:
+		b.defineSize(decl, value)
+	}
+	b.defined[decl.name] = true
+	b.definitions = append(b.definitions, decl)
+	return decl
+}
+
+func (b *builder) fullName(value *jsontree.Value, enclosing string) string {
+	name := value.Get("name")
+	namespace, short := splitName(name.Text)
+	switch stated := value.Get("namespace"); {
+	case short != name.Text:
+		b.checkNamespace(namespace, name.Span)
+	case stated.Is(jsontree.String):
+		namespace = stated.Text
+		b.checkNamespace(namespace, stated.Span)
+	default:
+		namespace = enclosing
+	}
+	b.checkName("type name", short, name.Span)
+	full := qualify(short, namespace)
+	if _, taken := primitiveKind(full); taken {
+		b.fault(&invalidName, name.Span, "type name %q is that of a primitive type", full)
+	}
+	return full
+}
+
+// list returns the items under a key that a named type must have.
+func (b *builder) list(decl *typeDecl, value *jsontree.Value, key string) []*jsontree.Value {
+	list := value.Get(key)
+	if !list.Is(jsontree.Array) {
+		b.malformed(decl.span, "%s %q has no list of %q", decl.kind, shortName(decl.name), key)
+		return nil
+	}
+	if len(list.Items) > scanLimit {
+		decl.positions = make(map[string]int, len(list.Items))
+	}
+	return list.Items
+}
+
+// claim checks the name of the next field or symbol, and reports whether it is free.
+func (b *builder) claim(decl *typeDecl, what string, name *jsontree.Value) bool {
+	b.checkName(what, name.Text, name.Span)
+	if decl.position(name.Text) >= 0 {
+		b.fault(&duplicateName, name.Span, "%s %q appears twice in %s", what, name.Text, shortName(decl.name))
+		return false
+	}
+	if decl.positions != nil {
+		decl.positions[name.Text] = len(decl.positions)
+	}
+	return true
+}
+
+func (b *builder) defineFields(record *typeDecl, value *jsontree.Value) {
+	items := b.list(record, value, "fields")
+	record.fieldDecls = make([]fieldDecl, 0, len(items))
+	for _, item := range items {
+		name, typ := item.Get("name"), item.Get("type")
+		switch {
+		case !name.Is(jsontree.String):
+			b.malformed(item.Span, `a field of %s has no "name"`, shortName(record.name))
+		case typ == nil:
+			b.malformed(name.Span, `field %q has no "type"`, name.Text)
+		default:
+			f := fieldDecl{
+				name: name.Text, span: name.Span, decl: b.fieldType(item, namespaceOf(record.name)),
+				written: item.Get("default"), doc: docOf(item), aliases: b.aliasesOf(item),
+				order: b.orderOf(item), properties: customProperties(item, fieldKeys),
+			}
+			if b.claim(record, "field name", name) {
+				record.fieldDecls = append(record.fieldDecls, f)
+			}
+		}
+	}
+}
+
+// fieldType explains the common slip of writing a type's attributes on the field itself.
+func (b *builder) fieldType(field *jsontree.Value, namespace string) *typeDecl {
+	typ := field.Get("type")
+	key := ""
+	switch textOf(typ) {
+	case "array":
+		key = "items"
+	case "map":
+		key = "values"
+	case "enum":
+		key = "symbols"
+	case "record":
+		key = "fields"
+	case "fixed":
+		key = "size"
+	}
+	if key == "" || field.Get(key) == nil || b.defined[qualify(typ.Text, namespace)] {
+		return b.declare(typ, namespace)
+	}
+	return b.malformed(typ.Span, `the %s needs an object of its own: "type": {"type": %q, %q: ...}`, typ.Text, typ.Text, key)
+}
+
+func (b *builder) defineSymbols(enum *typeDecl, value *jsontree.Value) {
+	enum.properties = customProperties(value, enumKeys)
+	for _, symbol := range b.list(enum, value, "symbols") {
+		if symbol.Kind != jsontree.String {
+			b.malformed(symbol.Span, "a symbol is a string, not a %s", symbol.Kind)
+		} else if b.claim(enum, "symbol", symbol) {
+			enum.symbols = append(enum.symbols, symbol)
+		}
+	}
+	if fallback := value.Get("default"); fallback.Is(jsontree.String) {
+		enum.enumDefault = fallback
+		if enum.position(fallback.Text) < 0 {
+			b.fault(&invalidDefault, fallback.Span, "default %q is not a symbol of enum %s", fallback.Text, shortName(enum.name))
+		}
+	}
+}
+
+func (b *builder) defineSize(fixed *typeDecl, value *jsontree.Value) {
+	if size := value.Get("size"); size.Is(jsontree.Number) {
+		if n, err := strconv.ParseInt(size.Text, 10, 32); err == nil && n >= 0 {
+			fixed.size, fixed.sizeSpan = int(n), size.Span
+			return
+		}
+	}
+	b.malformed(fixed.span, `fixed %q needs a "size" that is a whole number of bytes`, shortName(fixed.name))
+}
+
+func (b *builder) aliasesOf(value *jsontree.Value) *jsontree.Value {
+	aliases := value.Get("aliases")
+	if aliases == nil {
+		return nil
+	}
+	notText := func(alias *jsontree.Value) bool { return alias.Kind != jsontree.String }
+	if aliases.Kind != jsontree.Array || slices.ContainsFunc(aliases.Items, notText) {
+		b.malformed(aliases.Span, `"aliases" must be a list of strings`)
+		return nil
+	}
+	return aliases
+}
+
+func (b *builder) orderOf(field *jsontree.Value) string {
+	order := field.Get("order")
+	if order == nil {
+		return ""
+	}
+	switch text := strings.ToLower(textOf(order)); text {
+	case "ascending":
+	case "descending", "ignore":
+		return text
+	default:
+		b.malformed(order.Span, `"order" must be "ascending", "descending" or "ignore"`)
+	}
+	return ""
+}
+
+func docOf(value *jsontree.Value) *jsontree.Value {
+	if doc := value.Get("doc"); doc.Is(jsontree.String) {
+		return doc
+	}
+	return nil
+}
+
+func customProperties(value *jsontree.Value, reserved []string) []jsontree.Member {
+	var properties []jsontree.Member
+	for _, member := range value.Members {
+		if !slices.Contains(reserved, member.Key) {
+			properties = append(properties, member)
+		}
+	}
+	return properties
+}
