@@ -14,3 +14,5 @@ func TestVerdictsMatchTheRegistry(t *testing.T) {
 		"protobuf/valid-field-number-negative", "protobuf/valid-map-in-oneof", "protobuf/valid-map-of-maps",
 		"protobuf/valid-dash-in-field-name", "protobuf/valid-reserved-mixed")
 }
+
+func TestTaggedCases(t *testing.T) { formattest.RunTags(t, Engine{}, "protobuf") }

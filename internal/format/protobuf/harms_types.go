@@ -110,10 +110,7 @@ func (c *comparison) replacementHarm(s *step) {
 		h.Finding = describe(", whose numbers mean something else")
 		h.Severity = s.to.cause.Severity
 	case standard && (written.doc.builtIn && read.doc.builtIn || !c.alike(s.to)):
-		h.Finding = describe(", whose values mean something else")
-		if h.below = nil; !s.to.replaced() && !c.alike(s.to) {
-			h.probe = probeIdentity
-		}
+		h.Finding, h.below = describe(", whose values mean something else"), nil
 	case !s.to.replaced() && written.kind == messageKind && c.changedPackage(s):
 		// The bytes are judged inside the pair, so this is kept out of the way of refusals.
 		h.Finding, h.below = describe("; its generated classes and its type URL change"), nil

@@ -64,6 +64,9 @@ func runtimeName(d *declaration) string {
 	switch {
 	case d.kind == entryKind:
 		return d.parent.fullName + "." + entryName(d.name)
+	case d.kind == groupKind:
+		// Under its own name a group would lend that to its field in JSON, which other runtimes do not read.
+		return d.fullName + "__"
 	case d.isEnum() && d.fullName != "google.protobuf.NullValue":
 		// Each enum gets a scope of its own, since the registry lets siblings share a value's name.
 		return d.fullName + "__." + d.name

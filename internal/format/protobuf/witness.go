@@ -1,0 +1,239 @@
+package protobuf
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// maxWitnessDepth stays below the 100 levels that Protobuf runtimes read.
+const maxWitnessDepth = 90
+
+// probe is the kind of message that shows a harm.
+type probe uint8
+
+const (
+	noProbe        probe = iota // the bytes are read as written, and only their meaning differs
+	probeValue                  // a value that is read as another
+	probeIdentity               // any value, since it reaches the wrong field or none
+	probeEnumValue              // one value of an enum
+	probeTwice                  // several values
+	probeTogether               // values for two fields
+	probeAbsent                 // no value, where the reader needs one
+	probeDefault                // no value, where the reader assumes another
+)
+
+// trial is the search for one harm's witness.
+type trial struct {
+	*pairing
+	harm *harm
+	// route leads from the message that is sent to holder, which has the fields concerned.
+	route       []*step
+	top, holder *pair
+	w, r        *member
+}
+
+func (c *comparison) prover(h *harm) func() *finding.Witness {
+	g := c.pairing
+	return func() *finding.Witness {
+		t := g.plan(h)
+		if t == nil {
+			return nil
+		}
+		for _, payload := range t.payloads() {
+			if witness := t.run(payload); witness != nil {
+				return witness
+			}
+		}
+		return nil
+	}
+}
+
+// plan finds the way from a message of the root file down to the cause of a harm.
+func (g *pairing) plan(h *harm) *trial {
+	var route []*step
+	for p := h.pair; p != nil && p.via != nil && len(route) <= maxWitnessDepth; p = p.via.from {
+		route = append(route, p.via)
+	}
+	slices.Reverse(route)
+	for s := h.below; s != nil && len(route) <= maxWitnessDepth; s = s.to.next {
+		if h = s.to.cause; s.from != nil {
+			route = append(route, s)
+		}
+	}
+	if h.probe == noProbe || len(route) > maxWitnessDepth {
+		return nil
+	}
+	t := &trial{pairing: g, harm: h, route: route, holder: h.pair, w: h.writer, r: h.reader}
+	if h.probe == probeEnumValue {
+		if len(route) == 0 {
+			return nil
+		}
+		last := route[len(route)-1]
+		t.route, t.holder, t.w, t.r = route[:len(route)-1], last.from, last.writer, last.reader
+	}
+	if t.top = t.holder; len(t.route) > 0 {
+		t.top = t.route[0].from
+	}
+	if t.top.writer.kind == entryKind {
+		return nil
+	}
+	return t
+}
+
+// payloads lists the encoded fields to try in the holder, smallest first.
+func (t *trial) payloads() [][]byte {
+	switch t.harm.probe {
+	case probeAbsent, probeDefault:
+		return [][]byte{nil}
+	case probeEnumValue:
+		return [][]byte{encodeNumber(t.w, protoreflect.EnumKind, uint64(t.harm.writer.number))}
+	}
+	values := t.writer.specimens(t.w)
+	switch {
+	case len(values) == 0:
+	case t.harm.probe == probeTwice:
+		var lists [][]byte
+		for i, value := range values {
+			lists = append(lists, value, slices.Concat(value, values[(i+1)%len(values)]), slices.Concat(value, value))
+		}
+		return lists
+	case t.harm.probe == probeTogether:
+		var both [][]byte
+		for _, rival := range t.writer.specimens(t.harm.rival) {
+			both = append(both, slices.Concat(rival, values[0]), slices.Concat(rival, values[len(values)-1]))
+		}
+		return both
+	}
+	return values
+}
+
+// run has the writer's runtime accept and encode a message, and the reader's decode it.
+func (t *trial) run(payload []byte) *finding.Witness {
+	draft := t.writer.completed(t.holder.writer, payload)
+	for _, s := range slices.Backward(t.route) {
+		draft = t.writer.completed(s.from.writer, encodeMessage(s.writer, draft))
+	}
+	sent, err := t.writer.decode(t.top.writer, draft)
+	if err != nil || t.writer.check(t.top.writer, sent, true) != nil {
+		return nil
+	}
+	text, err := protojson.MarshalOptions{UseProtoNames: true, Resolver: t.writer.runtime.types}.Marshal(sent.Interface())
+	var value bytes.Buffer
+	if err != nil || json.Compact(&value, text) != nil {
+		return nil
+	}
+	data, err := encode(sent)
+	if _, broken := t.reader.loadRuntime(); err != nil || broken != nil {
+		return nil
+	}
+	outcome := t.outcome(sent, data)
+	if outcome == "" {
+		return nil
+	}
+	return &finding.Witness{Value: value.Bytes(), Bytes: data, Type: t.top.writer.fullName, Outcome: outcome}
+}
+
+// outcome says how the reader goes wrong, or "" if the harm does not show.
+func (t *trial) outcome(sent protoreflect.Message, data []byte) string {
+	read, err := t.reader.decode(t.top.reader, data)
+	if err != nil {
+		return "fails: " + err.Error()
+	}
+	failure := t.reader.check(t.top.reader, read, false)
+	for _, s := range t.route {
+		meant, seen := t.writer.sent(sent, s.writer), t.reader.sent(read, s.reader)
+		if len(meant) == 0 || len(seen) == 0 {
+			return ""
+		}
+		sent, read = meant[0].message, seen[0].message
+	}
+	if t.harm.probe == probeAbsent {
+		if len(t.reader.held(read, t.r)) > 0 {
+			return ""
+		}
+		return "fails: no value for required field " + t.r.pathIn(t.holder.reader)
+	}
+	misreading := t.misreading(sent, read)
+	if misreading != "" && failure != nil {
+		return "fails: " + failure.Error()
+	}
+	return misreading
+}
+
+func (t *trial) misreading(sent, read protoreflect.Message) string {
+	switch t.harm.probe {
+	case probeDefault:
+		return fmt.Sprintf("an unset %s means %s and is read as %s", t.w.name, t.writer.defaultOf(t.w), t.reader.defaultOf(t.r))
+	case probeTogether:
+		for _, both := range [][2]*member{{t.harm.rival, t.w}, {t.w, t.harm.rival}} {
+			lost, kept := t.holder.reader.members.number(both[0].number), t.holder.reader.members.number(both[1].number)
+			if lost != nil && kept != nil && len(t.reader.held(read, lost)) == 0 && len(t.reader.held(read, kept)) > 0 {
+				return fmt.Sprintf("%s is lost: the reader keeps only %s", both[0].name, kept.name)
+			}
+		}
+		return t.lostField(sent, read, t.harm.rival)
+	}
+	return t.lostField(sent, read, t.w)
+}
+
+// lostField compares what the writer meant by a field with what the reader has under its number.
+func (t *trial) lostField(sent, read protoreflect.Message, w *member) string {
+	meant := t.writer.apparent(sent, w)
+	what := assigned(w, meant)
+	r := t.reader.members(t.holder.reader).number(w.number)
+	if r == nil {
+		return fmt.Sprintf("%s is lost: the reader has no field %d", what, w.number)
+	}
+	seen := t.reader.apparent(read, r)
+	switch {
+	case len(meant) == 0:
+		return ""
+	case len(seen) == 0:
+		return what + " is lost: the reader sees no value"
+	case len(seen) < len(meant) && seen[0].message != nil:
+		return fmt.Sprintf("the %d elements of %s are merged into one", len(meant), w.name)
+	case t.harm.probe == probeIdentity || w.name != r.name && !slices.EqualFunc(meant, seen, datum.same):
+		return what + " is read as " + assigned(r, seen)
+	case t.harm.probe == probeEnumValue && seen[0].symbol == "":
+		return fmt.Sprintf("%s is read as the unknown value %s", what, seen[0])
+	case !slices.EqualFunc(meant, seen, datum.same) || t.harm.probe == probeEnumValue && meant[0].symbol != seen[0].symbol:
+		return what + " is read as " + describe(r, seen)
+	}
+	return ""
+}
+
+// apparent is held, with the zero that a field without presence shows when it is not sent.
+func (s *Schema) apparent(message protoreflect.Message, field *member) []datum {
+	values := s.held(message, field)
+	if len(values) == 0 && field.implicit() && !isMessage(s.kindOf(field)) {
+		return []datum{s.defaultOf(field)}
+	}
+	return values
+}
+
+// assigned names a field with its values, unless they are messages, which the witness itself shows.
+func assigned(field *member, values []datum) string {
+	if len(values) == 0 || values[0].message != nil {
+		return field.name
+	}
+	return field.name + " = " + describe(field, values)
+}
+
+func describe(field *member, values []datum) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = value.String()
+	}
+	if field.isList() {
+		return "[" + strings.Join(texts, ", ") + "]"
+	}
+	return texts[0]
+}
