@@ -29,7 +29,7 @@ var layers = [][]string{
 	engines,
 	{"format/jsontree"},
 	{"config", "registry", "evidence", "git"},
-	{"atomicfile", "memo", "suggest"},
+	{"atomicfile", "memo", "parallel", "suggest"},
 	{"schema"},
 	{"finding"},
 }

@@ -81,6 +81,8 @@ type Finding struct {
 	// search is put off because most findings are merged or dropped first.
 	Prove   func() *Witness `json:"-"`
 	Novelty Novelty         `json:"-"`
+	// Waivable says that a waiver with the fingerprint would accept the finding.
+	Waivable bool `json:"-"`
 	// Lasting is copied from the rule.
 	Lasting bool `json:"-"`
 }

@@ -59,6 +59,10 @@ type Rule struct {
 	// Lasting rules keep their severity against every earlier version, even
 	// under a level that looks only at the latest one.
 	Lasting bool
+	// Fixed rules guard the gate itself, so the config cannot change their severity.
+	Fixed bool
+	// Unwaivable rules state what no waiver can alter.
+	Unwaivable bool
 }
 
 // At starts a finding of this rule.

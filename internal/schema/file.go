@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"path"
 	"strings"
 
@@ -135,3 +136,10 @@ func (f *File) Closure() []*File {
 	visit(f)
 	return files
 }
+
+// String names the version in a sentence.
+func (p Pin) String() string { return fmt.Sprintf("%s version %d", p.Subject, p.Version) }
+
+// Opaque reports whether the file is a pinned version that could not be fetched.
+// It has no Document: whatever is sought in it is taken on trust, and equals itself.
+func (f *File) Opaque() bool { return f.Document == nil }

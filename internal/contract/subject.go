@@ -1,0 +1,111 @@
+package contract
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// name returns a copy of the contract for each of its subjects.
+func (s *Set) name(contract *Contract) ([]*Contract, error) {
+	templates := subjectTemplates(contract.Settings)
+	base := *contract
+	if base.Guessed = len(templates) == 0; base.Guessed {
+		templates = []string{"{stem}"}
+	}
+	record := Stem(base.File)
+	if slices.ContainsFunc(templates, func(template string) bool { return strings.Contains(template, "{record}") }) {
+		name, err := s.recordName(contract)
+		switch {
+		case err != nil:
+			return nil, err
+		case name == nil:
+			base.Unnamed = true
+		case *name == "":
+			return nil, &config.Error{Place: base.Place, Message: fmt.Sprintf(
+				"the subject of %s needs a record name, and the schema has none; pick a type with `record`, give a JSON Schema a `title`, or write the subject out", base.File)}
+		default:
+			record = *name
+		}
+	}
+	variables := strings.NewReplacer(
+		"{stem}", Stem(base.File), "{dir}", path.Base(path.Dir(base.File)), "{record}", record,
+		"{path}", strings.TrimPrefix(base.File, s.importRoot(base.File)+"/"))
+	var contracts []*Contract
+	for _, template := range templates {
+		named := base
+		named.Name = variables.Replace(template)
+		named.Subject = InEnvironment(named.Name, s.Environment)
+		if !slices.ContainsFunc(contracts, func(other *Contract) bool { return other.Name == named.Name }) {
+			contracts = append(contracts, &named)
+		}
+	}
+	return contracts, nil
+}
+
+// subjectTemplates writes the naming strategies as the templates that they stand for.
+func subjectTemplates(settings config.Settings) []string {
+	if len(settings.Subjects) > 0 {
+		return settings.Subjects
+	}
+	if settings.Strategy == config.RecordStrategy {
+		return []string{"{record}"}
+	}
+	suffix := "-value"
+	if settings.Strategy == config.TopicRecordStrategy {
+		suffix = "-{record}"
+	} else if isSet(settings.Key) {
+		suffix = "-key"
+	}
+	var templates []string
+	for _, topic := range settings.Topics {
+		templates = append(templates, topic+suffix)
+	}
+	return templates
+}
+
+// InEnvironment gives a subject the environment's prefix and, unless it names its own, context.
+func InEnvironment(name string, environment config.Environment) string {
+	context := environment.Context
+	if own, rest, qualified := strings.Cut(strings.TrimPrefix(name, ":"), ":"); qualified && strings.HasPrefix(name, ":.") {
+		context, name = own, rest
+	}
+	if context = strings.Trim(context, ":"); context == "" || context == "." {
+		return environment.SubjectPrefix + name
+	}
+	return ":." + strings.TrimPrefix(context, ".") + ":" + environment.SubjectPrefix + name
+}
+
+// Stem is a file's name without its format's extensions. Other dots stay, since subjects have them.
+func Stem(file string) string {
+	stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
+	if inner := path.Ext(stem); strings.EqualFold(inner, ".schema") {
+		return cmp.Or(strings.TrimSuffix(stem, inner), stem)
+	}
+	return stem
+}
+
+type namedGraph struct {
+	graph  schema.Digest
+	record string
+}
+
+// recordName is nil if the schema is invalid.
+func (s *Set) recordName(contract *Contract) (*string, error) {
+	graph, err := s.Graph(contract, contract.File, Offline)
+	if err != nil {
+		return nil, err
+	}
+	return s.catalog.recordNames.Get(namedGraph{graph.Key, contract.Settings.Record}, func() (*string, error) {
+		linked, _ := s.catalog.Library.Link(graph, contract.Type, schema.LinkOptions{Lenient: true, Record: contract.Settings.Record})
+		if linked == nil {
+			return nil, nil
+		}
+		return new(linked.Name()), nil
+	})
+}

@@ -1,0 +1,56 @@
+// Package parallel runs one function over many items.
+package parallel
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+)
+
+// Each calls do for every item, on every core.
+func Each[T any](items []T, do func(T)) {
+	EachOf(runtime.GOMAXPROCS(0), items, do)
+}
+
+// EachOf is Each with a given number of workers. A panic in one of them is raised
+// again in the caller, where it can be recovered.
+func EachOf[T any](workers int, items []T, do func(T)) {
+	var (
+		next    atomic.Int64
+		group   sync.WaitGroup
+		crashed atomic.Pointer[string]
+	)
+	for range min(workers, len(items)) {
+		group.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					crashed.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+				}
+			}()
+			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
+				do(items[i])
+			}
+		})
+	}
+	group.Wait()
+	if cause := crashed.Load(); cause != nil {
+		panic(*cause)
+	}
+}
+
+// Map returns the result for every item in order, or the first item's error.
+func Map[T, R any](items []T, do func(T) (R, error)) ([]R, error) {
+	results, errs, indexes := make([]R, len(items)), make([]error, len(items)), make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	Each(indexes, func(i int) { results[i], errs[i] = do(items[i]) })
+	for _, err := range errs {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
