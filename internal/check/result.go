@@ -4,6 +4,7 @@ package check
 
 import (
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -83,7 +84,9 @@ type Subject struct {
 	Level   schema.Level `json:"level"`
 	// LevelFrom says where the level came from.
 	LevelFrom string `json:"level_from,omitempty"`
-	Owner     string `json:"owner,omitempty"`
+	// RegistrySettings are read only for a subject that differs from its latest version.
+	RegistrySettings *RegistrySettings `json:"registry_settings,omitempty"`
+	Owner            string            `json:"owner,omitempty"`
 	// RegistryAccepts is Confluent's verdict at the level, untouched by hazards,
 	// waivers and severities. It is nil where there is no verdict.
 	RegistryAccepts *bool             `json:"registry_accepts,omitempty"`
@@ -91,6 +94,18 @@ type Subject struct {
 	Combinations    *Combinations     `json:"combinations,omitempty"`
 	Compared        []finding.Version `json:"compared"`
 	Findings        []finding.Finding `json:"findings"`
+	// Changes is filled in by Diff.
+	Changes []outline.Change `json:"changes,omitempty"`
+}
+
+// RegistrySettings are a subject's effective settings. The registry takes them all from one record.
+type RegistrySettings struct {
+	From               string            `json:"from"`
+	Level              schema.Level      `json:"level"`
+	JSONPolicy         schema.JSONPolicy `json:"json_policy"`
+	Normalize          bool              `json:"normalize"`
+	CompatibilityGroup string            `json:"compatibility_group,omitempty"`
+	Alias              string            `json:"alias,omitempty"`
 }
 
 // Class says why there is no verdict.

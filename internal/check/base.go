@@ -1,0 +1,186 @@
+package check
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/parallel"
+	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// baseline is the repository as the base commit has it.
+type baseline struct {
+	git.Base
+	tree    git.Tree
+	set     *contract.Set
+	history *history.Git
+	removed []*baseItem
+	// configFault says why the base's own config could not be used.
+	configFault error
+}
+
+// baseItem is one contract of the base.
+type baseItem struct {
+	*contract.Contract
+	graph *resolve.Graph
+	// schema is nil if the base's version does not parse.
+	schema   func() (schema.Schema, []finding.Finding)
+	selected bool
+}
+
+func (g *Gate) loadBase() error {
+	found, err := g.Repository.FindBase(g.options.Against)
+	if err != nil {
+		return err
+	}
+	head, err := g.Repository.Head()
+	if err != nil {
+		return err
+	}
+	if err := g.useBase(found); err != nil {
+		return err
+	}
+	if found.Explicit || found.Commit != head || head == "" || g.options.Candidate == Staged || g.edited() {
+		return nil
+	}
+	// Nothing differs from HEAD, so the change is HEAD itself: a build of main checks its last commit.
+	g.forgetBase()
+	if found.Commit, err = g.Repository.Parent(head); err != nil {
+		return err
+	}
+	found.Tip, found.Ref, found.ChosenBy = found.Commit, "HEAD~1", found.ChosenBy+", which is HEAD itself"
+	return g.useBase(found)
+}
+
+func (g *Gate) forgetBase() {
+	g.base = nil
+	for _, item := range g.Items {
+		item.old, item.moved, item.Change = nil, nil, Changed
+	}
+}
+
+func (g *Gate) useBase(found git.Base) error {
+	tree, err := g.Repository.Tree(found.Commit)
+	if err != nil {
+		return err
+	}
+	base := &baseline{Base: found, tree: tree, history: g.Git(found.Commit)}
+	if err := g.discoverBase(base); err != nil {
+		return err
+	}
+	olds, err := parallel.Map(base.set.Contracts, func(c *contract.Contract) (*baseItem, error) { return g.loadBaseItem(base, c) })
+	if err == nil {
+		base.removed, err = g.pair(base, olds)
+	}
+	if err != nil {
+		g.forgetBase()
+		return err
+	}
+	g.base = base
+	parallel.Each(g.Items, func(item *Item) { item.Change = changeOf(item) })
+	return nil
+}
+
+// discoverBase falls back on the candidate's config where the base's is broken, so that it can be mended.
+func (g *Gate) discoverBase(base *baseline) error {
+	cfg, err := g.Set.Config, error(nil)
+	switch _, absent := g.Set.Tree.BlobID(cfg.File); {
+	case cfg.File == "":
+		cfg, err = firstConfig(base.tree, config.FileName)
+	case fs.ValidPath(cfg.File) && absent == nil:
+		cfg, err = firstConfig(base.tree, cfg.File, config.FileName)
+	}
+	if err == nil {
+		environment, declared := cfg.Environments[g.options.Env]
+		if !declared {
+			environment = config.Environment{Context: g.Set.Environment.Context, SubjectPrefix: g.Set.Environment.SubjectPrefix}
+		}
+		base.set, err = g.catalog.Discover(base.tree, cfg, environment)
+	}
+	if fault := (*config.Error)(nil); errors.As(err, &fault) {
+		base.configFault = fault
+		base.set, err = g.catalog.Discover(base.tree, g.Set.Config, g.Set.Environment)
+	}
+	return err
+}
+
+func (g *Gate) loadBaseItem(base *baseline, c *contract.Contract) (*baseItem, error) {
+	// A config that first says how to read a file says it of the base's version too.
+	if now := g.Set.OfFile(c.File); len(now) == 1 && c.Guessed {
+		c.Type = now[0].Type
+		if c.Settings.Record == "" && c.Settings.References == nil {
+			c.Settings.Record, c.Settings.References = now[0].Settings.Record, now[0].Settings.References
+		}
+	}
+	graph, err := base.set.Graph(c, c.File, g.fetchIfPossible)
+	if err != nil {
+		return nil, err
+	}
+	return &baseItem{Contract: c, graph: graph, schema: sync.OnceValues(func() (schema.Schema, []finding.Finding) {
+		options := c.LinkOptions()
+		options.Lenient = true
+		return g.catalog.Library.Link(graph, c.Type, options)
+	})}, nil
+}
+
+// sameFiles reports whether the item's files are byte for byte the base's.
+func (i *Item) sameFiles() bool {
+	return i.old != nil && i.Graph != nil && i.Graph.Key == i.old.graph.Key && i.Settings.Record == i.old.Settings.Record
+}
+
+func changeOf(item *Item) Change {
+	switch {
+	case item.old == nil:
+		return New
+	case item.sameFiles():
+		return Unchanged
+	}
+	candidate, _ := item.link()
+	old, _ := item.old.schema()
+	if candidate != nil && old != nil && candidate.Type() == old.Type() && candidate.Identity() == old.Identity() &&
+		slices.Equal(history.OpaquePins(item.Graph.Root), history.OpaquePins(item.old.graph.Root)) {
+		return Unchanged
+	}
+	return Changed
+}
+
+// edited reports whether any schema or config file differs from the base's.
+func (g *Gate) edited() bool {
+	differs := func(file string) bool {
+		now, _ := g.Set.Tree.BlobID(file) // an absent or unreadable file has no ID, and differs from one that has
+		then, _ := g.base.tree.BlobID(file)
+		return now != then
+	}
+	configs := []string{g.Set.Config.File, g.base.set.Config.File}
+	for _, cfg := range []*config.Config{g.Set.Config, g.base.set.Config} {
+		for _, consumer := range cfg.Consumers {
+			configs = append(configs, consumer.Place.File, consumer.Reader.File)
+		}
+		for _, waiver := range cfg.Waivers {
+			configs = append(configs, waiver.Place.File)
+		}
+	}
+	return len(g.base.removed) > 0 || slices.ContainsFunc(configs, differs) ||
+		slices.ContainsFunc(g.Items, func(item *Item) bool { return !item.sameFiles() || slices.ContainsFunc(item.OlderFiles, differs) })
+}
+
+// baseVersion returns the base's version of the item, or nil if there is none that parses.
+func (g *Gate) baseVersion(item *Item) *history.Version {
+	if item.old == nil {
+		return nil
+	}
+	old, _ := item.old.schema()
+	if old == nil {
+		return nil
+	}
+	id := finding.Version{Source: finding.FromGit, Commit: g.base.Commit}
+	return &history.Version{ID: id, Schema: old, Pins: history.OpaquePins(item.old.graph.Root)}
+}

@@ -1,0 +1,127 @@
+package check
+
+import (
+	"encoding/hex"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// judgeByGit holds the candidate to the base's first-parent history.
+func (r *review) judgeByGit(candidate schema.Schema) {
+	g := r.gate
+	if !r.touched {
+		r.RegistryAccepts = new(true)
+		return
+	}
+	if len(r.item.OlderFiles) > 0 {
+		r.judgeVersionFiles(candidate)
+		return
+	}
+	versions, err := r.gitVersions()
+	var heir schema.Schema
+	if r.item.old != nil && len(versions) > 0 {
+		heir = versions[len(versions)-1].Schema
+	}
+	v := r.try(candidate, inSequence(versions), heir)
+	switch {
+	case r.item.Change == Unchanged:
+		r.RegistryAccepts = new(true) // registering the latest version again always succeeds
+	case v.accepts && (err != nil || g.base == nil && g.options.History != NoHistory):
+		r.RegistryAccepts = nil
+	}
+	if err != nil {
+		r.trouble(err)
+	}
+}
+
+// gitVersions returns what it could read, even with an error.
+func (r *review) gitVersions() ([]history.Version, error) {
+	g, item := r.gate, r.item
+	if g.base == nil || item.moved != nil {
+		return nil, nil
+	}
+	query := history.Query{Contract: item.Contract, Graph: item.Graph, Since: item.Settings.HistorySince}
+	if item.old != nil {
+		query.Contract, query.Graph = item.old.Contract, item.old.graph
+	} else if _, err := g.base.tree.BlobID(item.File); err == nil && len(g.base.set.OfFile(item.File)) > 0 {
+		return nil, nil // one more subject for a file that has others: nothing was written under it yet
+	}
+	base := g.baseVersion(item)
+	if g.options.History == BaseHistory || r.standard.level() == schema.None {
+		if base != nil {
+			return []history.Version{*base}, nil
+		}
+		if item.old == nil {
+			return nil, nil
+		}
+		query.Limit = 1
+	}
+	chain, err := g.base.history.Versions(query)
+	if err != nil && base != nil {
+		return []history.Version{*base}, err
+	}
+	r.reportSkipped(chain.Skipped)
+	if chain.Cut == nil || item.old == nil && len(chain.Versions) == 0 {
+		return chain.Versions, err
+	}
+	if r.standard.declared.Transitive() || r.standard.enforced.Transitive() || r.standard.retention != nil || len(chain.Versions) == 0 {
+		return chain.Versions, chain.Cut
+	}
+	r.report(historyCut.At(r.place(), "", "versions older than this shallow clone were not compared; %s does not need them", r.Level))
+	return chain.Versions, nil
+}
+
+func (r *review) reportSkipped(skipped []history.Skipped) {
+	if len(skipped) == 0 {
+		return
+	}
+	var versions []finding.Version
+	for _, version := range slices.Backward(skipped) {
+		versions = append(versions, version.ID)
+	}
+	newest := skipped[0].Fault
+	f := versionSkipped.At(r.place(), "", "skipped %s, where the schema does not parse (%s: %s)", listVersions(versions), newest.Place, newest.Message)
+	f.Against = versions
+	r.report(f)
+}
+
+// guardStaleBranch reports a contract that the base changed too, since nobody has checked the merged result.
+func (r *review) guardStaleBranch(candidate schema.Schema) {
+	base := r.gate.base
+	if base == nil || base.Tip == base.Commit {
+		return
+	}
+	then := r.item.Contract
+	if r.item.old != nil {
+		then = r.item.old.Contract
+	}
+	graph, atTip, err := base.history.At(base.Tip, then)
+	if err != nil {
+		r.trouble(err)
+		return
+	}
+	if graph == nil && r.item.old == nil || graph != nil && r.item.old != nil && graph.Key == r.item.old.graph.Key || same(atTip, candidate) {
+		return
+	}
+	if old := r.gate.baseVersion(r.item); old != nil && same(atTip, old.Schema) {
+		return
+	}
+	f := staleBranch.At(r.place(), "", "%s changed %s too since this branch left it, so the merged schema is unknown", base.Ref, r.item.Subject)
+	f.Fix = "rebase onto " + base.Ref + ", or merge it in, and check again"
+	f.Old, f.New = base.Tip, digestText(candidate)
+	r.report(r.mildInHook(f))
+}
+
+// same reports whether two schemas, either of which may be nil, have the same content.
+func same(a, b schema.Schema) bool {
+	return a != nil && b != nil && a.Type() == b.Type() && a.Identity() == b.Identity()
+}
+
+// digestText ties a fingerprint to one exact schema, so that its waiver covers no later change.
+func digestText(s schema.Schema) string {
+	identity := s.Identity()
+	return hex.EncodeToString(identity[:6])
+}

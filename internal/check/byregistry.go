@@ -1,0 +1,214 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/suggest"
+)
+
+// judgeByRegistry holds the candidate to the subject's versions. An error means no verdict.
+func (r *review) judgeByRegistry() error {
+	g, item := r.gate, r.item
+	standing, err := item.Standing()
+	if err != nil {
+		return err
+	}
+	if g.base == nil {
+		r.Change = standing.change()
+	}
+	if standing.Current() {
+		r.RegistryAccepts, r.Compared = new(true), []finding.Version{history.IDOf(standing.Match)}
+		return nil
+	}
+	// A contract that is pointed at another subject is new to that subject.
+	r.touched = r.touched || item.old != nil && item.old.Subject != item.Subject
+	if standing.Latest == nil {
+		if err := r.warnOfAbsence(); err != nil || !r.touched {
+			r.RegistryAccepts = new(true)
+			return err
+		}
+	}
+	settings, err := r.adoptSettings()
+	if err != nil {
+		return err
+	}
+	var v verdict
+	switch {
+	case standing.Latest == nil:
+		err = r.judgeAbsent(standing)
+	case standing.Match != nil && !g.options.MakeLatest:
+		r.judgeRevert(standing)
+		return nil
+	default:
+		v = r.judgeLive(standing, settings)
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.guardMode(); err != nil {
+		return err
+	}
+	return r.crossCheck(v.refused)
+}
+
+func (s *Standing) change() Change {
+	switch {
+	case s.Latest == nil:
+		return New
+	case s.Current():
+		return Unchanged
+	}
+	return Changed
+}
+
+// adoptSettings adds the registry's level and policy to the standard. Where the config has its own, both hold.
+func (r *review) adoptSettings() (registry.Settings, error) {
+	settings, err := r.gate.live.Source.Settings(r.gate.ctx, r.item.Subject)
+	if err != nil {
+		return settings, err
+	}
+	r.standard.declared, r.standard.enforced = r.item.Settings.Compatibility, settings.Level
+	if r.standard.jsonPolicy != schema.Strict {
+		r.standard.jsonPolicy = settings.JSONPolicy
+	}
+	r.Level = r.standard.level()
+	if r.Level != r.standard.declared {
+		r.LevelFrom = settings.LevelFrom
+	}
+	r.RegistrySettings = &RegistrySettings{
+		Level: settings.Level, From: settings.LevelFrom, JSONPolicy: cmp.Or(settings.JSONPolicy, schema.Strict),
+		Normalize: settings.Normalize, CompatibilityGroup: settings.CompatibilityGroup, Alias: settings.Alias,
+	}
+	return settings, nil
+}
+
+func (r *review) warnOfAbsence() error {
+	g, item := r.gate, r.item
+	if item.old == nil && !item.Guessed {
+		return nil
+	}
+	subjects, err := g.live.Source.Subjects(g.ctx)
+	if registry.ClassOf(err) == registry.Auth {
+		err = nil // the listing only adds suggestions
+	}
+	near := suggest.DidYouMean(item.Subject, subjects)
+	if longer := item.Subject + "-value"; slices.Contains(subjects, longer) {
+		near = fmt.Sprintf("; did you mean %q?", longer)
+	}
+	if item.old != nil {
+		r.report(subjectAbsent.At(r.place(), "", "%s is on the base branch, but the registry has no subject %s%s", item.File, item.Subject, near))
+	} else {
+		r.report(subjectUndeclared.At(r.place(), "", "the subject %s is a guess from the file's name, and the registry does not have it%s", item.Subject, near))
+	}
+	return err
+}
+
+// judgeAbsent lets git history gate a subject without live versions. The registry would take anything.
+func (r *review) judgeAbsent(standing *Standing) error {
+	deleted := Standing{candidate: standing.candidate}
+	if err := r.gate.readVersions(r.item, &deleted); err != nil {
+		return err
+	}
+	if len(deleted.versions) > 0 {
+		t := trial{standard: r.standard, subject: r.item.Subject, candidate: deleted.candidate, place: r.place(), history: inSequence(deleted.versions), rate: r.rate}
+		r.Findings = append(r.Findings, slices.DeleteFunc(t.run().findings, func(f finding.Finding) bool { return len(f.Against) == 0 })...)
+	}
+	// Git's versions were never registered, so no refusal stands on them, and the default level is git's.
+	enforced := r.standard.enforced
+	r.standard.declared, r.standard.enforced = cmp.Or(r.standard.declared, enforced), ""
+	if !r.standard.declared.Implies(enforced) && enforced.Implies(r.standard.declared) {
+		r.standard.declared = enforced
+	}
+	r.judgeByGit(standing.candidate)
+	r.standard.enforced, r.RegistryAccepts = enforced, new(true)
+	return nil
+}
+
+// judgeRevert handles content that an older live version has: the registry returns that version, and checks nothing.
+func (r *review) judgeRevert(standing *Standing) {
+	if r.item.Change != Unchanged && r.gate.base != nil {
+		i := slices.IndexFunc(standing.versions, func(version history.Version) bool { return version.ID.Version == standing.Latest.Version })
+		r.try(standing.candidate, inSequence(standing.versions[i:i+1]), nil)
+	}
+	r.RegistryAccepts = new(true)
+	if !r.touched && r.gate.base.Tip != r.gate.base.Commit {
+		return // a stale branch is behind the registry, and reverts nothing
+	}
+	f := reverted.At(r.place(), "", "this schema equals version %d of %s, so registering it returns that version and version %d stays the latest",
+		standing.Match.Version, r.item.Subject, standing.Latest.Version)
+	f.Against = []finding.Version{history.IDOf(standing.Match)}
+	r.report(f)
+}
+
+func (r *review) judgeLive(standing *Standing, settings registry.Settings) verdict {
+	versions := inSequence(r.inGroup(standing, settings))
+	var heir schema.Schema
+	if i := slices.IndexFunc(versions, func(old earlier) bool { return old.latest }); i >= 0 {
+		heir = versions[i].Schema
+	}
+	if base := r.awaitingRelease(standing, versions); base != nil {
+		versions, heir = append(versions, earlier{Version: *base, latest: true}), base.Schema
+	}
+	return r.try(standing.candidate, versions, heir)
+}
+
+// inGroup leaves out the versions of other compatibility groups.
+func (r *review) inGroup(standing *Standing, settings registry.Settings) []history.Version {
+	if settings.CompatibilityGroup == "" {
+		return standing.versions
+	}
+	groupOf := func(metadata *registry.Metadata) string {
+		if metadata == nil {
+			return ""
+		}
+		return metadata.Properties[settings.CompatibilityGroup]
+	}
+	group := groupOf(settings.EffectiveMetadata(metadataOf(r.item.Contract), standing.Latest))
+	var versions []history.Version
+	for i, stored := range standing.stored {
+		if groupOf(stored.Metadata) == group {
+			versions = append(versions, standing.versions[i])
+		}
+	}
+	return versions
+}
+
+// awaitingRelease returns the base's version if a release is still to register it.
+func (r *review) awaitingRelease(standing *Standing, live []earlier) *history.Version {
+	base := r.gate.baseVersion(r.item)
+	if base == nil || r.item.Change == Unchanged {
+		return nil
+	}
+	// Other metadata may mean another group.
+	if r.RegistrySettings.CompatibilityGroup != "" && !sameMetadata(r.item, metadataOf(r.item.old.Contract)) {
+		return nil
+	}
+	if options := r.item.old.LinkOptions(); r.RegistrySettings.Normalize && !options.Normalize {
+		options.Lenient, options.Normalize = true, true
+		base.Schema, _ = r.gate.catalog.Library.Link(r.item.old.graph, r.item.old.Type, options)
+	}
+	if base.Schema == nil || slices.ContainsFunc(standing.versions, func(version history.Version) bool { return same(version.Schema, base.Schema) }) {
+		return nil
+	}
+	own := trial{standard: standard{enforced: r.standard.enforced, jsonPolicy: r.RegistrySettings.JSONPolicy}, candidate: base.Schema, history: live, rate: r.rate}
+	if own.run().refused {
+		return nil
+	}
+	return base
+}
+
+func (r *review) guardMode() error {
+	mode, err := r.gate.live.Source.Mode(r.gate.ctx, r.item.Subject)
+	if err == nil && mode != registry.ReadWrite {
+		f := ReadOnly.At(r.place(), "", "%s is in %s mode, so this change cannot be registered", r.item.Subject, mode)
+		f.New = mode
+		r.report(f)
+	}
+	return err
+}

@@ -1,0 +1,241 @@
+package check
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/outline"
+	"github.com/schemagate/schemagate/internal/parallel"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Check judges the selected contracts.
+func (g *Gate) Check() *Result {
+	result := g.newResult()
+	var reviews []*review
+	for _, item := range g.Selected() {
+		reviews = append(reviews, g.newReview(item))
+	}
+	parallel.EachOf(g.workers(), reviews, (*review).run)
+	for _, r := range reviews {
+		result.Subjects = append(result.Subjects, r.Subject)
+	}
+	result.Subjects = append(result.Subjects, g.removedSubjects()...)
+	result.Findings = g.configFindings()
+	result.Errors = g.Failures()
+	return result
+}
+
+func (g *Gate) newResult() *Result {
+	result := &Result{FormatVersion: FormatVersion, FailOn: g.options.FailOn}
+	if g.base != nil {
+		result.Base = &Base{Commit: g.base.Commit, Ref: g.base.Ref, ChosenBy: g.base.ChosenBy}
+	}
+	if g.options.Registry != nil {
+		result.Registry = &Registry{URL: g.options.Registry.URL(), Snapshot: g.options.Snapshot}
+	}
+	return result
+}
+
+// workers is higher with a registry, where most of the time is spent waiting.
+func (g *Gate) workers() int {
+	if g.live != nil {
+		return max(16, runtime.GOMAXPROCS(0))
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// review is the work on one contract.
+type review struct {
+	Subject
+	gate     *Gate
+	item     *Item
+	standard standard
+	// touched says that this change, or the user's asking, answers for the contract.
+	touched bool
+	// refusal is set where the registry would not take the candidate.
+	refusal *refusal
+}
+
+func (g *Gate) newReview(item *Item) *review {
+	r := &review{gate: g, item: item, standard: standard{
+		declared: cmp.Or(item.Settings.Compatibility, schema.DefaultLevel), jsonPolicy: item.Settings.JSONPolicy,
+		retention: item.Settings.Retention, meaning: g.Set.Config.Meaning, now: g.options.Now,
+	}}
+	r.touched = r.asked() || item.Change != Unchanged
+	r.Subject = Subject{
+		Subject: item.Subject, File: item.File, Type: item.Type, Change: item.Change,
+		Level: r.standard.level(), LevelFrom: "the default", Owner: item.Settings.Owner,
+	}
+	if item.Settings.Compatibility != "" {
+		r.LevelFrom = g.Set.Config.File
+	}
+	return r
+}
+
+// asked reports whether the user asked for the contract, changed or not.
+func (r *review) asked() bool { return r.gate.options.All || r.item.Named }
+
+func (r *review) run() {
+	if err := r.gate.ctx.Err(); err != nil {
+		r.gate.fail("", err)
+		return
+	}
+	r.judge()
+	if !r.touched {
+		for i := range r.Findings {
+			r.Findings[i].Severity = r.Findings[i].Severity.AtMost(finding.Warning)
+		}
+	}
+	r.guardSettings()
+	r.gate.policy.Waive(r.item.Name, r.Findings)
+	r.standByRefusal()
+	finish(r.Findings)
+}
+
+func (r *review) judge() {
+	if r.item.unread != nil {
+		r.trouble(r.item.unread)
+	}
+	candidate, faults := r.item.Schema()
+	if candidate == nil {
+		r.Findings = faults
+		return
+	}
+	r.guardVersionFiles()
+	// Without its pinned references, or its registry, a contract is still held to git.
+	complete := r.item.unread == nil && (r.gate.options.Registry == nil || r.gate.live != nil)
+	if !complete || r.gate.live == nil {
+		r.judgeByGit(candidate)
+	} else if err := r.judgeByRegistry(); err != nil {
+		r.trouble(err)
+		complete = false
+		if len(r.Compared) == 0 {
+			r.judgeByGit(candidate)
+		}
+	}
+	if !complete {
+		r.RegistryAccepts = nil
+	}
+	if r.item.Change != Unchanged {
+		r.warnOfChange(candidate)
+	}
+}
+
+// trouble records that there is no verdict. Trouble with an untouched contract fails no one else's change.
+func (r *review) trouble(err error) {
+	if r.touched || r.gate.ctx.Err() != nil {
+		r.gate.fail(r.item.Subject, err)
+	} else {
+		r.report(notChecked.At(r.place(), "", "%s was not checked: %v", r.item.Subject, err))
+	}
+}
+
+func (r *review) report(findings ...finding.Finding) {
+	r.Findings = append(r.Findings, r.rate(findings)...)
+}
+
+func (r *review) rate(findings []finding.Finding) []finding.Finding {
+	return r.gate.policy.Rate(findings, r.item.Settings.Rules)
+}
+
+// place is where findings about the whole contract point.
+func (r *review) place() finding.Place { return finding.Place{File: r.item.File, Line: 1} }
+
+// try judges a candidate against versions, and adds the outcome to the subject.
+func (r *review) try(candidate schema.Schema, versions []earlier, heir schema.Schema) verdict {
+	t := trial{standard: r.standard, subject: r.item.Subject, candidate: candidate, place: r.place(), history: versions, heir: heir, rate: r.rate}
+	v := t.run()
+	r.record(v, versions)
+	if r.Change == Unchanged {
+		r.Combinations, r.Rollout = nil, ""
+	}
+	if previous := t.previous(); previous != nil {
+		r.guardPins(previous.Version)
+	}
+	return v
+}
+
+func (s *Subject) record(v verdict, versions []earlier) {
+	s.RegistryAccepts, s.Combinations, s.Rollout = &v.accepts, v.combinations, v.combinations.rollout()
+	s.Findings = append(s.Findings, v.findings...)
+	s.Compared = nil
+	for _, old := range versions {
+		s.Compared = append(s.Compared, old.ID)
+	}
+}
+
+// guardPins reports a pin that moved while neither version can be read.
+func (r *review) guardPins(previous history.Version) {
+	for _, old := range previous.Pins {
+		if slices.Contains(history.OpaquePins(r.item.Graph.Root), old) {
+			continue
+		}
+		for _, pin := range r.item.Settings.References {
+			if pin.Subject == old.Subject && pin.Version != old.Version {
+				f := pinUnchecked.At(pin.Place, pin.Name, "%s moves from version %d to %d of %s, which cannot be compared without the registry",
+					pin.Name, old.Version, pin.Version, pin.Subject)
+				f.Old, f.New = old.String(), schema.Pin{Subject: pin.Subject, Version: pin.Version}.String()
+				r.report(r.mildInHook(f))
+				r.RegistryAccepts = nil
+			}
+		}
+	}
+}
+
+// mildInHook softens what cannot be settled while committing, and will be checked again in CI.
+func (r *review) mildInHook(f finding.Finding) finding.Finding {
+	if r.gate.options.Candidate == Staged {
+		f.Severity = finding.Warning
+	}
+	return f
+}
+
+// warnOfChange reports what holds for any change to the contract, whatever it is.
+func (r *review) warnOfChange(candidate schema.Schema) {
+	if r.Change == Unchanged {
+		return
+	}
+	if r.Level == schema.None {
+		r.report(levelNone.At(r.place(), "", "%s has the level NONE (from %s), so this change was not checked for compatibility", r.item.Subject, r.LevelFrom))
+	}
+	if r.item.IsKey() && len(r.Compared) > 0 {
+		r.report(keyChange(r.place(), candidate))
+	}
+	r.guardStaleBranch(candidate)
+}
+
+func keyChange(place finding.Place, candidate schema.Schema) finding.Finding {
+	f := keyChanged.At(place, "", "a key schema changed, so the same key will get other bytes and another partition")
+	f.New = digestText(candidate)
+	return f
+}
+
+// maxWitnesses bounds the search in a contract where everything changed at once.
+const maxWitnesses = 100
+
+// finish orders findings, proves them and makes them safe to show.
+func finish(findings []finding.Finding) {
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+	})
+	for i := range findings {
+		f := &findings[i]
+		if f.Prove != nil && f.Witness == nil && i < maxWitnesses {
+			f.Witness = f.Prove()
+		}
+		f.Prove = nil // it holds on to every version compared
+		for _, text := range []*string{&f.Message, &f.Fix, &f.Old, &f.New, &f.SourceLine} {
+			*text = strings.Clone(outline.Redact(*text))
+		}
+		if f.Witness != nil {
+			if shown := string(f.Witness.Value) + " " + f.Witness.Outcome; outline.Redact(shown) != shown {
+				f.Witness = nil
+			}
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package check
+
+import (
+	"cmp"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/outline"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// A change cannot loosen its own gate quietly: the resolved contracts are compared with the base's.
+
+func (r *review) guardSettings() {
+	g, item := r.gate, r.item
+	if item.moved != nil {
+		f := subjectMoved.At(item.Place, "subject", "the subject of %s moved from %s to %s", item.File, item.moved.Name, item.Name)
+		f.Old, f.New = item.moved.Name, item.Name
+		r.report(f)
+	}
+	if item.old == nil {
+		return
+	}
+	if item.Guessed && item.old.Name != item.Name {
+		r.report(subjectRenamed.At(r.place(), "", "%s was renamed, so its guessed subject changes from %s to %s", item.old.File, item.old.Name, item.Name))
+	}
+	for _, f := range g.policy.LoosenedContract(g.base.set.Config, item.old.Settings, item.Settings, r.standard.enforced, item.Place) {
+		if g.firstConfig() && item.Change == Unchanged {
+			f.Severity = finding.Warning
+		}
+		r.report(f)
+	}
+}
+
+// firstConfig reports whether the change introduces the config. What that says of
+// untouched contracts describes them for the first time, and loosens nothing that anyone chose.
+func (g *Gate) firstConfig() bool {
+	return g.base.set.Config.File == "" && g.Set.Config.File != ""
+}
+
+func (g *Gate) removedSubjects() []Subject {
+	if g.base == nil {
+		return nil
+	}
+	var subjects []Subject
+	for _, old := range g.base.removed {
+		if !old.selected {
+			continue
+		}
+		f := contractRemoved.At(finding.Place{File: old.File}, "", "the contract of %s was deleted", old.Subject)
+		if _, err := g.Set.Tree.BlobID(old.File); err == nil {
+			f.Message = old.File + " is no longer checked as the contract of " + old.Subject
+			if g.firstConfig() {
+				f.Severity = finding.Warning
+			}
+		}
+		findings := g.policy.Rate([]finding.Finding{f}, old.Settings.Rules)
+		g.policy.Waive(old.Name, findings)
+		subjects = append(subjects, Subject{
+			Subject: old.Subject, File: old.File, Type: old.Type, Change: Removed, Owner: old.Settings.Owner,
+			Level: cmp.Or(old.Settings.Compatibility, schema.DefaultLevel), Findings: findings,
+		})
+	}
+	return subjects
+}
+
+// configFindings are those of no one subject. They come last, when it is known which waivers were used.
+func (g *Gate) configFindings() []finding.Finding {
+	var findings []finding.Finding
+	var base *config.Config
+	if g.base != nil {
+		base = g.base.set.Config
+		findings = g.policy.LoosenedConfig(base, outline.Meaning(base.Meaning).Names(), outline.Meaning(g.Set.Config.Meaning).Names())
+		if g.base.Commit == "" {
+			findings = nil // a first commit has no gate to loosen
+		}
+		if g.base.configFault != nil {
+			findings = append(findings, baseUncertain.At(finding.Place{File: g.Set.Config.File}, "config",
+				"the base's config is invalid, so this one was not compared with it (%v)", g.base.configFault))
+		}
+		if g.base.Warning != "" {
+			findings = append(findings, baseUncertain.At(finding.Place{}, "base", "%s", g.base.Warning))
+		}
+	}
+	findings = g.policy.Rate(findings, nil)
+	g.policy.Waive("", findings)
+	whole := len(g.options.Paths) == 0 && len(g.failures) == 0
+	reviewed := g.policy.Rate(g.policy.ReviewWaivers(base, whole), nil)
+	g.policy.Waive("", reviewed)
+	findings = append(findings, reviewed...)
+	finish(findings)
+	return findings
+}

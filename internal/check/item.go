@@ -1,0 +1,160 @@
+package check
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/parallel"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/suggest"
+)
+
+// Item is one contract as proposed.
+type Item struct {
+	*contract.Contract
+	// Graph is nil if the files could not be read.
+	Graph *resolve.Graph
+	// Selected says that the run's paths cover the contract, Named that one names its own file.
+	Selected, Named bool
+	Change          Change
+
+	// unread is why there is no graph, or why its pinned references were not fetched.
+	unread   error
+	link     func() (schema.Schema, []finding.Finding)
+	standing func() (*Standing, error)
+	// old is the contract at the base, or nil. Moved is the one whose declared subject it replaces.
+	old, moved *baseItem
+}
+
+// Schema returns the candidate, or else the findings that make it invalid.
+func (i *Item) Schema() (schema.Schema, []finding.Finding) {
+	linked, faults := i.link()
+	return linked, slices.Clone(faults)
+}
+
+// ItemOf returns the item of one of the Set's contracts.
+func (g *Gate) ItemOf(c *contract.Contract) *Item { return g.items[c] }
+
+// Selected lists the items that the run's paths cover.
+func (g *Gate) Selected() []*Item {
+	return slices.DeleteFunc(slices.Clone(g.Items), func(item *Item) bool { return !item.Selected })
+}
+
+func (g *Gate) loadItems() {
+	g.items = map[*contract.Contract]*Item{}
+	for _, c := range g.Set.Contracts {
+		g.items[c] = &Item{Contract: c, Change: Changed}
+		g.Items = append(g.Items, g.items[c])
+	}
+	parallel.EachOf(g.workers(), g.Items, g.load)
+}
+
+func (g *Gate) load(item *Item) {
+	item.standing = sync.OnceValues(func() (*Standing, error) { return g.findStanding(item) })
+	item.link = sync.OnceValues(func() (schema.Schema, []finding.Finding) {
+		if item.Graph == nil {
+			return nil, nil
+		}
+		return g.catalog.Library.Link(item.Graph, item.Type, item.LinkOptions())
+	})
+	var missing []finding.Finding
+	graph, err := g.Set.Graph(item.Contract, item.File, func(referrer string, pin schema.Pin) (*schema.File, error) {
+		file, err := g.fetch(referrer, pin)
+		switch {
+		case err == nil:
+			return file, nil
+		case registry.ClassOf(err) == registry.NotFound:
+			missing = append(missing, pinMissing.At(item.Place, pin.Subject, "the registry has no %s, which %s pins", pin, config.FileName))
+		default:
+			item.unread = err
+		}
+		return contract.Offline(referrer, pin)
+	})
+	if err != nil {
+		item.unread = err
+		return
+	}
+	graph.Faults = append(graph.Faults, missing...)
+	item.Graph = graph
+}
+
+func (g *Gate) fetch(referrer string, pin schema.Pin) (*schema.File, error) {
+	if g.live == nil {
+		return contract.Offline(referrer, pin)
+	}
+	return g.live.Fetch(g.ctx)(referrer, pin)
+}
+
+// fetchIfPossible serves old versions, whose pins may be gone from the registry. They are then reported as unchecked.
+func (g *Gate) fetchIfPossible(referrer string, pin schema.Pin) (*schema.File, error) {
+	if file, err := g.fetch(referrer, pin); err == nil {
+		return file, nil
+	}
+	return contract.Offline(referrer, pin)
+}
+
+// selectItems applies the run's paths. Each must match something, since a typo would otherwise pass.
+func (g *Gate) selectItems() error {
+	var removed []*baseItem
+	if g.base != nil {
+		removed = g.base.removed
+	}
+	if len(g.Items)+len(removed) == 0 && g.options.Candidate != Staged && len(g.failures) == 0 {
+		return &Failure{Class: ConfigFailure, Message: "found no .avsc, .avdl, .proto or JSON Schema file to check",
+			Hint: fmt.Sprintf("only %s/ is searched where it exists; name other files in %s", contract.DefaultFolder, config.FileName)}
+	}
+	var errs []error
+	for _, typed := range g.options.Paths {
+		if pattern, inside := g.RepositoryPath(typed); !inside || !g.selectPath(pattern, removed) {
+			errs = append(errs, fmt.Errorf("%s matches no schema%s", typed, suggest.DidYouMean(pattern, g.files())))
+		}
+	}
+	if len(g.options.Paths) == 0 {
+		g.selectAll(removed)
+	}
+	return errors.Join(errs...)
+}
+
+func (g *Gate) selectAll(removed []*baseItem) {
+	for _, item := range g.Items {
+		item.Selected = true
+	}
+	for _, old := range removed {
+		old.selected = true
+	}
+}
+
+func (g *Gate) selectPath(pattern string, removed []*baseItem) (matched bool) {
+	if pattern == g.Set.Config.File {
+		g.selectAll(removed)
+		return true
+	}
+	matches := func(file string) bool { return contract.Matches(pattern, file) }
+	for _, item := range g.Items {
+		named := matches(item.File) || slices.ContainsFunc(item.OlderFiles, matches)
+		if named || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, matches) || item.old != nil && matches(item.old.File) {
+			item.Selected, item.Named, matched = true, item.Named || named, true
+		}
+	}
+	for _, old := range removed {
+		if matches(old.File) {
+			old.selected, matched = true, true
+		}
+	}
+	return matched
+}
+
+func (g *Gate) files() []string {
+	var files []string
+	for _, item := range g.Items {
+		files = append(files, item.File)
+	}
+	return slices.Compact(files)
+}

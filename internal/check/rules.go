@@ -1,0 +1,109 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format"
+	"github.com/schemagate/schemagate/internal/outline"
+	"github.com/schemagate/schemagate/internal/policy"
+	"github.com/schemagate/schemagate/internal/resolve"
+)
+
+// Rules lists every rule of the product, by ID.
+func Rules() []finding.Rule {
+	rules := slices.Concat(format.Rules(), resolve.Rules(), outline.Rules(), policy.Rules(), registryRules(), []finding.Rule{
+		formatChanged, keyChanged, levelNone, contractRemoved, subjectMoved, subjectRenamed, versionRewritten, pinUnchecked,
+		notChecked, inheritedBreaks, versionSkipped, historyCut, staleBranch, baseUncertain,
+	})
+	slices.SortFunc(rules, func(a, b finding.Rule) int { return cmp.Compare(a.ID, b.ID) })
+	return rules
+}
+
+var (
+	formatChanged = finding.Rule{
+		ID: "schema/format-changed", Kind: finding.Compatibility, Severity: finding.Error,
+		Summary: "a subject changed its format",
+		Why:     "A reader of one format cannot decode another, and the registry refuses the change at every level but NONE.",
+		Fix:     "publish the new format under a new subject and topic, and move consumers over",
+	}
+	keyChanged = finding.Rule{
+		ID: "contract/key-changed", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "a key schema changed",
+		Why:     "Kafka partitions by the key's bytes, which start with the schema's ID. After any change, even to a doc, the same key lands in another partition and compaction keeps both.",
+		Fix:     "leave the key schema as it is and put the change in the value, or move to a new topic",
+	}
+	levelNone = finding.Rule{
+		ID: "contract/level-none", Kind: finding.Policy, Severity: finding.Warning,
+		Summary: "a contract changed under the level NONE",
+		Why:     "NONE accepts any valid schema, so the pass says nothing about consumers.",
+		Fix:     "declare a level for the contract in schemagate.yaml",
+	}
+	contractRemoved = finding.Rule{
+		ID: "contract/removed", Kind: finding.Policy, Severity: finding.Error,
+		Summary: "a contract was deleted or is no longer checked",
+		Why:     "Its subject and its data outlive the file, and nothing would guard them any more.",
+		Fix:     "restore it, or accept the removal with a waiver once `schemagate retire` agrees",
+	}
+	subjectMoved = finding.Rule{
+		ID: "contract/subject-moved", Kind: finding.Policy, Severity: finding.Error, Fixed: true,
+		Summary: "a file's declared subject changed",
+		Why:     "The new subject has no history, so anything passes, and the old one is left unguarded.",
+		Fix:     "keep the old contract and add the new subject with a file of its own, or accept the move with a waiver",
+	}
+	subjectRenamed = finding.Rule{
+		ID: "contract/file-renamed", Kind: finding.Policy, Severity: finding.Note,
+		Summary: "a rename changed a guessed subject",
+		Why:     "Git history follows the file, but a registry knows only the subject.",
+		Fix:     "declare the subject in schemagate.yaml, so that it does not depend on the file's name",
+	}
+	versionRewritten = finding.Rule{
+		ID: "contract/version-rewritten", Kind: finding.Policy, Severity: finding.Error,
+		Summary: "the file of an earlier version was edited or deleted",
+		Why:     "In a versioned contract the older files stand for data that was already written.",
+		Fix:     "restore the file, and put the change in a new version's file",
+	}
+	pinUnchecked = finding.Rule{
+		ID: "contract/pin-unchecked", Kind: finding.Policy, Severity: finding.Error,
+		Summary: "a pinned reference moved in a run without a registry",
+		Why:     "Only the registry holds the two versions, so nothing is known about the change between them.",
+		Fix:     "run the check with the registry or with --snapshot",
+	}
+	notChecked = finding.Rule{
+		ID: "contract/not-checked", Kind: finding.Policy, Severity: finding.Warning,
+		Summary: "an untouched contract could not be read",
+		Why:     "Trouble with one subject does not fail a change to another, but it will stop that subject's next change.",
+		Fix:     "mend the cause; `schemagate check --all` treats it as an error",
+	}
+	inheritedBreaks = finding.Rule{
+		ID: "history/inherited", Kind: finding.Policy, Severity: finding.Note,
+		Summary: "the version before this change had the same findings",
+		Why:     "A change is blamed only for what it does, so that an old repository can adopt the gate.",
+		Fix:     "if the data of those versions is gone, set history_since to a later commit",
+	}
+	versionSkipped = finding.Rule{
+		ID: "history/version-skipped", Kind: finding.Policy, Severity: finding.Warning,
+		Summary: "an old commit's version does not parse",
+		Why:     "No registry could have taken it, so it is left out and the versions around it are compared.",
+		Fix:     "set history_since to a later commit to silence this",
+	}
+	historyCut = finding.Rule{
+		ID: "history/shallow", Kind: finding.Policy, Severity: finding.Note,
+		Summary: "a shallow clone hides versions that the level does not need",
+		Why:     "The verdict stands, but warnings about older versions may be missing.",
+		Fix:     "run `git fetch --unshallow`, or pass --history base",
+	}
+	staleBranch = finding.Rule{
+		ID: "history/stale-branch", Kind: finding.Policy, Severity: finding.Error,
+		Summary: "the branch and its base both changed a contract",
+		Why:     "Two changes that each pass can merge into a schema that breaks, and nobody has checked that one.",
+		Fix:     "rebase onto the base, or merge it in, and check again",
+	}
+	baseUncertain = finding.Rule{
+		ID: "history/base-uncertain", Kind: finding.Policy, Severity: finding.Warning,
+		Summary: "something stands in for the base or its config",
+		Why:     "The commit that CI named is gone, or the base's config is invalid, so part of the change may not be seen.",
+		Fix:     "review the change to the config by eye, or name a base with --against",
+	}
+)
