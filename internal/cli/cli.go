@@ -1,0 +1,110 @@
+// Package cli holds the commands. It wires the other packages together, and is the
+// only place that picks an exit code.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemagate/schemagate/internal/check"
+)
+
+// app is one run of the program.
+type app struct {
+	stdout, stderr *os.File
+	flags          sharedFlags
+	// interrupt ends at Ctrl-C; ctx ends then too, or when --timeout is over.
+	interrupt, ctx context.Context
+	cancel         context.CancelFunc
+	exitCode       int
+}
+
+// Main runs a command line and returns its exit code.
+func Main(args []string, stdout, stderr *os.File) int {
+	interrupt, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second Ctrl-C ends the program at once.
+	context.AfterFunc(interrupt, stop)
+	// A closed pipe becomes an error of the write, not a silent death.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	a := &app{stdout: stdout, stderr: stderr, interrupt: interrupt, ctx: interrupt, cancel: func() {}}
+	defer func() { a.cancel() }()
+	if err := a.execute(args); err != nil {
+		a.flags.recoverOutput(args)
+		a.finish(check.Failed(err))
+	}
+	return a.exitCode
+}
+
+func (a *app) execute(args []string) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Fprintf(a.stderr, "panic: %v\n%s", cause, debug.Stack())
+			err = &check.Failure{Class: check.InternalFailure, Message: "schemagate crashed, which is a bug; nothing was checked",
+				Hint: "please report it with the trace on standard error"}
+		}
+	}()
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if usage, ok := errors.AsType[usageError](err); ok || err != nil && command == root {
+		return &check.Failure{Class: check.ConfigFailure, Message: cmp.Or(usage.error, err).Error(), Hint: "see `" + command.CommandPath() + " --help`"}
+	}
+	return err
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "schemagate",
+		Short: "Gate changes to Avro, Protobuf and JSON Schema event contracts",
+		Long: `schemagate answers, before a schema change merges or ships: will the registry accept it,
+is the data safe, who gets hurt, and in what order do we deploy?`,
+		Example: `  schemagate check
+  schemagate compare old.avsc new.avsc
+  schemagate release --evidence-dir evidence`,
+		Version:           versionText(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start() },
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(explainFlagError)
+	a.flags.register(root)
+	root.AddCommand(
+		a.checkCommand(),
+		a.compareCommand(),
+		a.diffCommand(),
+		a.hookCommand(),
+		a.versionCommand(),
+		manCommand(),
+	)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(schemagate completion bash)"
+		for _, shell := range completion.Commands() {
+			shell.Example = "  schemagate completion " + shell.Name() + " > schemagate." + shell.Name()
+		}
+	}
+	return root
+}
+
+// start checks the shared flags and starts the clock.
+func (a *app) start() error {
+	if err := a.flags.validate(); err != nil {
+		return usageError{err}
+	}
+	if a.flags.timeout > 0 {
+		a.ctx, a.cancel = context.WithTimeout(a.interrupt, a.flags.timeout)
+	}
+	return nil
+}
