@@ -79,12 +79,6 @@ func (h *History) Hash(i int) string { return hex.EncodeToString(h.chain.hash(h.
 // Time returns the committer's time at a position, in UTC.
 func (h *History) Time(i int) time.Time { return time.Unix(h.chain.Times[h.Len()-1-i], 0).UTC() }
 
-// Tree returns the files at a position.
-func (h *History) Tree(i int) (Tree, error) {
-	hash := h.Hash(i)
-	return h.trees.get(hash, func() (Tree, error) { return h.repo.Tree(hash) })
-}
-
 // Cut returns an *Error if the chain ends only because the clone is shallow.
 func (h *History) Cut() error { return h.cut }
 

@@ -65,10 +65,7 @@ func (h *History) behindDetour(dir string) bool {
 		return false
 	}
 	for _, i := range []int{0, min(h.Len()-h.chain.firstChange(dir), h.Len()-1)} {
-		files, err := h.repo.commitSource(h.Hash(i))
-		if err != nil {
-			return true
-		}
+		files := h.repo.lazyCommitSource(h.Hash(i))
 		for above := path.Dir(dir); above != "."; above = path.Dir(above) {
 			if e, err := files.stat(above); err != nil || e.kind == link || e.kind == submodule {
 				return true

@@ -61,6 +61,12 @@ func TestHistoryRecordsEveryChange(t *testing.T) {
 			want := slices.DeleteFunc(slices.Clone(all), func(c Change) bool { return !within(dir, c.Path) })
 			equal(t, dir, slices.Equal(must(h.ChangesUnder(dir)), want), true)
 		}
+		for i := 0; i < commits; i += 100 {
+			past, committed := must(h.Tree(i)), must(r.Tree(h.Hash(i)))
+			for _, dir := range []string{"c", "c/d", "."} {
+				equal(t, dir, contents(past, dir), contents(committed, dir))
+			}
+		}
 		for _, name := range []string{"c/a", "c/d", "top"} {
 			want := slices.DeleteFunc(slices.Clone(all), func(c Change) bool { return c.Path != name })
 			equal(t, name, slices.Equal(must(h.Changes(name)), want), true)

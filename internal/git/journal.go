@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"sort"
 )
 
 // journal records what each commit of a first-parent chain did to the files under
@@ -44,20 +45,34 @@ func (j *journal) number(hash string) int {
 // records returns the versions of one path, leaving out those of commits past the end of the chain.
 func (j *journal) records(path int) []byte {
 	records, size := j.Records[path], idOffset+j.HashSize
-	for len(records) > 0 && int(binary.BigEndian.Uint32(records[len(records)-size:])) >= len(j.Times) {
-		records = records[:len(records)-size]
+	count := sort.Search(len(records)/size, func(i int) bool { return numberOf(records[i*size:]) >= len(j.Times) })
+	return slices.Clip(records[:count*size])
+}
+
+func numberOf(record []byte) int { return int(binary.BigEndian.Uint32(record)) }
+
+func entryOf(name string, record []byte) entry {
+	e := entry{path: name, kind: kind(record[numberSize])}
+	if e.kind != absent {
+		e.id = hex.EncodeToString(record[idOffset:])
 	}
-	return slices.Clip(records)
+	return e
+}
+
+// latest returns what one path holds at the end of the chain.
+func (j *journal) latest(path int) entry {
+	records := j.records(path)
+	if len(records) == 0 {
+		return entry{}
+	}
+	return entryOf(j.Paths[path], records[len(records)-idOffset-j.HashSize:])
 }
 
 func (j *journal) appendEdits(edits []edit, path int) []edit {
 	before := entry{path: j.Paths[path]}
 	for record := range slices.Chunk(j.records(path), idOffset+j.HashSize) {
-		after := entry{path: before.path, kind: kind(record[numberSize])}
-		if after.kind != absent {
-			after.id = hex.EncodeToString(record[idOffset:])
-		}
-		edits = append(edits, edit{len(j.Times) - 1 - int(binary.BigEndian.Uint32(record)), before, after})
+		after := entryOf(before.path, record)
+		edits = append(edits, edit{len(j.Times) - 1 - numberOf(record), before, after})
 		before = after
 	}
 	return edits
@@ -68,7 +83,7 @@ func (j *journal) firstChange(name string) int {
 	first := len(j.Times)
 	for i := range j.Paths {
 		if within(name, j.Paths[i]) {
-			first = min(first, int(binary.BigEndian.Uint32(j.Records[i])))
+			first = min(first, numberOf(j.Records[i]))
 		}
 	}
 	return first

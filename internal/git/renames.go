@@ -79,9 +79,17 @@ func possiblyGone(before, after Tree) ([]string, error) {
 	if a == nil || b == nil || a.repo != b.repo {
 		return before.Files(".")
 	}
+	from, err := a.root()
+	if err != nil {
+		return nil, err
+	}
+	to, err := b.root()
+	if err != nil {
+		return nil, err
+	}
 	var names, links []string
 	var differing []entry
-	err := a.repo.diff(".", entry{kind: folder, id: a.root}, entry{kind: folder, id: b.root}, []string{"."}, func(was, is entry) {
+	err = a.repo.diff(".", from, to, []string{"."}, func(was, is entry) {
 		differing = append(differing, was, is)
 		if was.kind == link {
 			links = append(links, was.path)
@@ -103,8 +111,12 @@ func possiblyGone(before, after Tree) ([]string, error) {
 
 func commitOf(files Tree) *commitSource {
 	if own, ok := files.(*tree); ok {
-		commit, _ := own.source.(*commitSource)
-		return commit
+		switch files := own.source.(type) {
+		case *commitSource:
+			return files
+		case *pastSource:
+			return files.commitSource
+		}
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func TestRepositoryShapes(t *testing.T) {
 		"formerly sparse":    {seeded("sparse-checkout set contracts", "sparse-checkout disable"), goGitToo},
 		"odd refspecs":       {seeded("config remote.origin.fetch ^refs/heads/x", "config branch.main.merge refs/pull/1/head"), goGitToo},
 		"replaced commit":    {seeded("replace --graft HEAD"), goGitToo},
-		"hostile log config": {seeded("config log.showSignature true", "config diff.renames copies", "config color.ui always", "config log.showRoot false", "config diff.relative true"), goGitToo},
+		"unusual settings": {seeded("config log.showSignature true", "config diff.renames copies", "config color.ui always", "config log.showRoot false", "config diff.relative true"), goGitToo},
 		"blobless clone":     {cloned("--filter=blob:none"), onlyGit},
 		"treeless clone":     {cloned("--filter=tree:0"), onlyGit},
 		"alternates": {func(t *testing.T) *gittest.Repo {

@@ -20,11 +20,19 @@ func (r *Repository) Tree(commit string) (Tree, error) {
 }
 
 func (r *Repository) commitSource(hash string) (*commitSource, error) {
-	if hash == "" {
-		return &commitSource{stored: stored{r}}, nil
-	}
-	commit, err := r.Commit(hash)
-	return &commitSource{stored{r}, commit.tree}, err
+	files := r.lazyCommitSource(hash)
+	_, err := files.root()
+	return files, err
+}
+
+func (r *Repository) lazyCommitSource(hash string) *commitSource {
+	return &commitSource{stored{r}, sync.OnceValues(func() (entry, error) {
+		if hash == "" {
+			return entry{kind: folder}, nil
+		}
+		commit, err := r.Commit(hash)
+		return entry{kind: folder, id: commit.tree}, err
+	})}
 }
 
 // stored reads entries from the object store.
@@ -64,14 +72,13 @@ func (s stored) expect(entries []entry) {
 
 type commitSource struct {
 	stored
-	// root is the ID of the top folder, or empty.
-	root string
+	// root returns the top folder, which has no ID in the empty tree.
+	root func() (entry, error)
 }
 
 func (s *commitSource) stat(name string) (entry, error) {
-	found := entry{kind: folder, id: s.root}
 	if name == "." {
-		return found, nil
+		return s.root()
 	}
 	parent, err := s.stat(path.Dir(name))
 	if err != nil || parent.kind != folder {

@@ -3,6 +3,7 @@ package git
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -137,6 +138,19 @@ func TestEditsThatKeepSizeAndDateAreSeen(t *testing.T) {
 			equal(t, name, must(must(r.WorkTree()).BlobID(name)), g.Git("hash-object", name))
 		}
 	})
+}
+
+func TestUntouchedFileKeepsItsIndexedID(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
+		t.Skip("needs change times")
+	}
+	g, date := gittest.New(t), time.Now().Add(-time.Hour)
+	g.Git("config", "core.autocrlf", "true") // so that hashing the file would give another ID
+	g.Write("a", "line\r\n")
+	check(t, os.Chtimes(g.Path("a"), date, date))
+	g.Commit("Add")
+	equal(t, "ID", must(must(openRepo(t, g).WorkTree()).BlobID("a")), g.Git("rev-parse", "HEAD:a"))
 }
 
 func TestSkipWorktree(t *testing.T) {

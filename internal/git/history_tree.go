@@ -1,0 +1,53 @@
+package git
+
+import "slices"
+
+// Tree returns the files at a position.
+func (h *History) Tree(i int) (Tree, error) {
+	hash := h.Hash(i)
+	return h.trees.get(hash, func() (Tree, error) {
+		return &tree{&pastSource{
+			commitSource: h.repo.lazyCommitSource(hash),
+			journal:      h.chain.prefix(h.Len() - i),
+		}}, nil
+	})
+}
+
+// pastSource answers from a journal where it can, which spares reading the commit and its folders.
+type pastSource struct {
+	*commitSource
+	// journal ends at the commit.
+	journal *journal
+}
+
+func (s *pastSource) stat(name string) (entry, error) {
+	j := s.journal
+	if !withinAny(j.Dirs, name) {
+		return s.commitSource.stat(name)
+	}
+	if i, ok := slices.BinarySearch(j.Paths, name); ok {
+		if e := j.latest(i); e.kind != absent {
+			return e, nil
+		}
+	}
+	for i, end := rangeBelow(j.Paths, name, itself); i < end; i++ {
+		if j.latest(i).kind != absent {
+			return entry{path: name, kind: folder}, nil
+		}
+	}
+	return entry{}, nil
+}
+
+func (s *pastSource) walk(dir string) ([]entry, error) {
+	j := s.journal
+	if !withinAny(j.Dirs, dir) {
+		return s.commitSource.walk(dir)
+	}
+	var entries []entry
+	for i, end := rangeBelow(j.Paths, dir, itself); i < end; i++ {
+		if e := j.latest(i); e.kind != absent {
+			entries = append(entries, e)
+		}
+	}
+	return entries, s.repo.ctx.Err()
+}
