@@ -169,6 +169,9 @@ func (c *comparison) walkIntoUnion(union, w *node, at site) {
 	c.walk(branch, w, at)
 }
 
+// renameSearchLimit is the widest union in which a renamed branch is sought.
+const renameSearchLimit = 256
+
 func (c *comparison) intendedBranch(union, w *node) *node {
 	if branch := c.java.branchNamed(union, w.branchName()); branch != nil && branch.kind == w.kind {
 		return branch
@@ -176,7 +179,7 @@ func (c *comparison) intendedBranch(union, w *node) *node {
 	if namesakes := c.verdict.namesakes(union, w); len(namesakes) > 0 {
 		return namesakes[0]
 	}
-	if !w.kind.named() || len(union.children) > everyBranchLimit {
+	if !w.kind.named() || len(union.children) > renameSearchLimit {
 		return nil
 	}
 	for _, branch := range union.children {
@@ -208,6 +211,9 @@ func (c *comparison) compareNamed(r, w *node, at site) {
 	case at.standing != accepted && !c.verdict.namesMatch(r, w):
 		if c.renamed(r, w) {
 			c.typeRenamed(r, w, at)
+		}
+		if len(c.met) > thoroughPairs {
+			return
 		}
 	case obstacle != "" && r.size == w.size:
 		c.javaFails(w, at, obstacle)

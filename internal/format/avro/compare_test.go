@@ -83,7 +83,7 @@ func TestFindingsPointIntoTheNewFiles(t *testing.T) {
 	newer := mustLink(t, main, recordOf("Money", cents, fieldOf("currency", "string")))
 	for direction, want := range map[finding.Direction]string{finding.Backward: "1.avsc:2:9", finding.Forward: "1.avsc:1:25"} {
 		found := compare(newer, older, direction)
-		if len(found) != 1 || found[0].Place.String() != want || found[0].RegistryCode != "MISSING_UNION_BRANCH" || found[0].Direction != direction {
+		if len(found) != 1 || found[0].String() != want || found[0].RegistryCode != "MISSING_UNION_BRANCH" || found[0].Direction != direction {
 			t.Errorf("%s: want one finding at %s, got:%s", direction, want, formattest.Describe(found))
 		}
 	}

@@ -114,14 +114,15 @@ func missingDefaultCode(f *field) string {
 	return missingDefault
 }
 
-// everyBranchLimit is the widest union whose every branch is tried when that could matter.
-// Wider ones would take quadratic time.
-const everyBranchLimit = 256
+// thoroughPairs bounds the work on types of different names. The registry compares those
+// in full although they cannot match, which in the end pairs every type with every other.
+const thoroughPairs = 20_000
 
-// triesEveryBranch reports whether branches of other names must be tried, as the registry
-// does. They cannot match, but trying one can meet a clash of field aliases, or leave a
-// remembered result about a recursive type.
-func triesEveryBranch(reader *linked, union *node) bool {
-	width := len(union.children)
-	return width <= scanLimit || width <= everyBranchLimit && (len(reader.aliases().fields) > 0 || len(reader.recursive()) > 0)
+func (v *verdict) thorough() bool { return len(v.results) < thoroughPairs }
+
+// triesEveryBranch reports whether a union's branches of other names are tried too. Trying
+// one can meet a clash of field aliases, or leave a remembered result about a recursive type.
+func (v *verdict) triesEveryBranch(union *node) bool {
+	mayMatter := func() bool { return len(v.reader.aliases().fields) > 0 || len(v.reader.recursive()) > 0 }
+	return v.thorough() && (len(union.children) <= 2 || mayMatter())
 }

@@ -78,6 +78,20 @@ func TestLargeShapesFinish(t *testing.T) {
 	}
 }
 
+func TestLongCyclesDoNotPairEveryTypeWithEveryOther(t *testing.T) {
+	const size = 3000
+	ring := func(step int) string {
+		return unionOf(repeated(size, func(i int) string {
+			next, far := fmt.Sprint("T", (i+1)%size), fmt.Sprint("T", (i+step)%size)
+			return recordOf(fmt.Sprint("T", i), fieldOf("either", fmt.Sprintf("[%q,%q]", next, far)), fieldOf("far", far))
+		}))
+	}
+	newer := mustLink(t, ring(7))
+	if refuses(compare(newer, stored(t, ring(7)), finding.Backward)) || !refuses(compare(newer, stored(t, ring(11)), finding.Backward)) {
+		t.Error("want only the changed ring refused")
+	}
+}
+
 func TestLimits(t *testing.T) {
 	deep := strings.Repeat(`{"type":"array","items":`, schema.MaxNesting+1) + `"int"` + strings.Repeat("}", schema.MaxNesting+1)
 	if linked, _ := formattest.Link(t, avro.Engine{}, files(deep), lenient); linked != nil {

@@ -61,7 +61,8 @@ func (v *verdict) judge(r, w *node) bool {
 	case r.kind != w.kind:
 		return false
 	case r.kind == recordKind:
-		return v.judgeFields(r, w) && v.namesMatch(r, w)
+		named := v.namesMatch(r, w)
+		return (named || v.thorough()) && v.judgeFields(r, w) && named
 	case r.kind == enumKind:
 		return v.namesMatch(r, w) && (r.enumDefault != nil || len(unknownSymbols(r, w)) == 0)
 	case r.kind == fixedKind:
@@ -91,7 +92,7 @@ func (v *verdict) judgeFields(r, w *node) bool {
 
 func (v *verdict) acceptingBranch(union, w *node) *node {
 	branches := union.children
-	if !triesEveryBranch(v.reader, union) {
+	if !v.triesEveryBranch(union) {
 		branches = v.namesakes(union, w)
 	}
 	for _, branch := range branches {
