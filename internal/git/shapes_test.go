@@ -61,19 +61,19 @@ func TestRepositoryShapes(t *testing.T) {
 		make     func(*testing.T) *gittest.Repo
 		ordinary bool
 	}{
-		"loose objects":      {seeded(), goGitToo},
-		"packed":             {seeded("gc --quiet"), goGitToo},
-		"maintenance packs":  {seeded("maintenance run --task=loose-objects", "prune-packed"), onlyGit},
-		"split index":        {seeded("config core.splitIndex true", "update-index --split-index"), onlyGit},
-		"many files":         {seeded("config feature.manyFiles true", "update-index --index-version 4"), goGitToo},
-		"sparse checkout":    {seeded("sparse-checkout set --cone contracts"), goGitToo},
-		"sparse index":       {seeded("sparse-checkout set --cone --sparse-index contracts"), onlyGit},
-		"formerly sparse":    {seeded("sparse-checkout set contracts", "sparse-checkout disable"), goGitToo},
-		"odd refspecs":       {seeded("config remote.origin.fetch ^refs/heads/x", "config branch.main.merge refs/pull/1/head"), goGitToo},
-		"replaced commit":    {seeded("replace --graft HEAD"), goGitToo},
-		"unusual settings": {seeded("config log.showSignature true", "config diff.renames copies", "config color.ui always", "config log.showRoot false", "config diff.relative true"), goGitToo},
-		"blobless clone":     {cloned("--filter=blob:none"), onlyGit},
-		"treeless clone":     {cloned("--filter=tree:0"), onlyGit},
+		"loose objects":     {seeded(), goGitToo},
+		"packed":            {seeded("gc --quiet"), goGitToo},
+		"maintenance packs": {seeded("maintenance run --task=loose-objects", "prune-packed"), onlyGit},
+		"split index":       {seeded("config core.splitIndex true", "update-index --split-index"), onlyGit},
+		"many files":        {seeded("config feature.manyFiles true", "update-index --index-version 4"), goGitToo},
+		"sparse checkout":   {seeded("sparse-checkout set --cone contracts"), goGitToo},
+		"sparse index":      {seeded("sparse-checkout set --cone --sparse-index contracts"), onlyGit},
+		"formerly sparse":   {seeded("sparse-checkout set contracts", "sparse-checkout disable"), goGitToo},
+		"odd refspecs":      {seeded("config remote.origin.fetch ^refs/heads/x", "config branch.main.merge refs/pull/1/head"), goGitToo},
+		"replaced commit":   {seeded("replace --graft HEAD"), goGitToo},
+		"unusual settings":  {seeded("config log.showSignature true", "config diff.renames copies", "config color.ui always", "config log.showRoot false", "config diff.relative true"), goGitToo},
+		"blobless clone":    {cloned("--filter=blob:none"), onlyGit},
+		"treeless clone":    {cloned("--filter=tree:0"), onlyGit},
 		"alternates": {func(t *testing.T) *gittest.Repo {
 			origin := seed(gittest.New(t))
 			return origin.Clone("--reference", origin.Dir)

@@ -220,9 +220,10 @@ func (l *listing) add(dir string, open []place) error {
 		if dir != at.path {
 			name = join(dir, below(at.path, e.path))
 		}
-		if e.kind == regular {
+		switch e.kind {
+		case regular:
 			l.names = append(l.names, name)
-		} else if e.kind == link {
+		case link:
 			if err := l.addLink(name, append(open[:len(open)-1:len(open)-1], place{at.source, e})); err != nil {
 				return err
 			}
