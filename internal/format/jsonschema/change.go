@@ -113,6 +113,18 @@ func (c change) edit() string {
 	return fmt.Sprintf("%s of %s changed from %s to %s", c.keyword, c.subject(), brief(before.JSON()), brief(after.JSON()))
 }
 
+// refocus moves from a keyword that did not change to the neighbour that gives it another meaning.
+func (c change) refocus() change {
+	neighbour := map[string]string{
+		"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum", "additionalProperties": "patternProperties",
+	}[c.keyword]
+	same := func(keyword string) bool { return statement(c.old, keyword) == statement(c.new, keyword) }
+	if neighbour != "" && c.name == "" && same(c.keyword) && !same(neighbour) {
+		c.keyword = neighbour
+	}
+	return c
+}
+
 // undo says what to write to take the edit back.
 func (c change) undo() string {
 	if before := c.old.Get(c.keyword); before != nil {

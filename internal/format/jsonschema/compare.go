@@ -1,36 +1,180 @@
 package jsonschema
 
 import (
+	"slices"
+
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/confluent"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/meaning"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
+// comparison joins the registry's differences with the gaps in meaning. A gap behind
+// a difference gives it its cause and its witness; a gap behind none is a hazard;
+// a difference with no gap behind it is a false alarm.
+type comparison struct {
+	candidate         *linked
+	backward, lenient bool
+
+	differences []confluent.Difference
+	gaps        []*meaning.Gap
+	behind      map[meaning.Passage][]*meaning.Gap
+	// claimed holds the gaps that a compatibility finding speaks for.
+	claimed map[*meaning.Gap]bool
+}
+
 func (s *linked) Compare(old schema.Schema, options schema.CompareOptions) []finding.Finding {
+	c := comparison{
+		candidate: s, backward: options.Direction == finding.Backward, lenient: options.JSONPolicy == schema.Lenient,
+		behind: map[meaning.Passage][]*meaning.Gap{}, claimed: map[*meaning.Gap]bool{},
+	}
 	writer, reader := old.(*linked), s
-	backward := options.Direction == finding.Backward
-	if !backward {
+	if !c.backward {
 		writer, reader = reader, writer
 	}
-	var findings []finding.Finding
-	for _, d := range confluent.Compare(writer.model(), reader.model(), options.JSONPolicy == schema.Lenient) {
-		causes := d.Suspects
-		if len(causes) == 0 {
-			causes = []confluent.Difference{d}
+	c.differences = confluent.Compare(writer.model(), reader.model(), c.lenient)
+	c.gaps = meaning.Gaps(writer.meaning(), reader.meaning())
+	for _, gap := range c.gaps {
+		for _, passage := range gap.Passages() {
+			if list := c.behind[passage]; len(list) == 0 || list[len(list)-1] != gap {
+				c.behind[passage] = append(list, gap)
+			}
 		}
-		for _, cause := range causes {
-			c := change{keyword: cause.Keyword, name: cause.Name, old: cause.Writer, new: cause.Reader, backward: backward}
-			if !backward {
-				c.old, c.new = c.new, c.old
-			}
-			c.path = s.outline().paths[c.new.Value]
-			f := c.word()
-			if d.Crash != 0 {
-				f = c.wordCrash(d.Crash)
-			}
-			f.RegistryCode, f.Direction = d.Code, options.Direction
+	}
+	findings := c.refusals()
+	return distinguish(append(findings, c.hazards()...), options.Direction)
+}
+
+// distinguish drops repeats, and keeps apart the findings that differ only in the registry's code.
+func distinguish(findings []finding.Finding, direction finding.Direction) []finding.Finding {
+	var kept []finding.Finding
+	codes := map[string][]string{}
+	for _, f := range findings {
+		f.Direction = direction
+		fingerprint := f.FingerprintFor("")
+		if slices.Contains(codes[fingerprint], f.RegistryCode) {
+			continue
+		}
+		if codes[fingerprint] = append(codes[fingerprint], f.RegistryCode); len(codes[fingerprint]) > 1 {
+			f.New += " (" + f.RegistryCode + ")"
+		}
+		kept = append(kept, f)
+	}
+	return kept
+}
+
+func (c *comparison) change(keyword, name string, writer, reader source.Spot) change {
+	made := change{keyword: keyword, name: name, old: writer, new: reader, backward: c.backward}
+	if !c.backward {
+		made.old, made.new = reader, writer
+	}
+	made.path = c.candidate.outline().pathOf(made.new)
+	return made
+}
+
+func (c *comparison) refusals() []finding.Finding {
+	// Differences of one keyword claim first, leaving the rest to differences of form.
+	own := make([][]*meaning.Gap, len(c.differences))
+	for i, d := range c.differences {
+		if d.Keyword != "" {
+			own[i] = c.claimKeyword(d)
+		}
+	}
+	var findings []finding.Finding
+	for i, d := range c.differences {
+		var found []finding.Finding
+		switch refused := c.change(d.Keyword, d.Name, d.Writer, d.Reader); {
+		case d.Crash != 0:
+			found = append(found, c.prove(refused.wordCrash(d.Crash), d, own[i]))
+		case d.Keyword != "":
+			found = append(found, c.prove(refused.word(), d, own[i]))
+		default:
+			found = c.formCauses(d)
+		}
+		for _, f := range found {
+			f.RegistryCode = d.Code
 			findings = append(findings, f)
 		}
 	}
 	return findings
+}
+
+func (c *comparison) claimKeyword(d confluent.Difference) []*meaning.Gap {
+	gaps := c.behind[meaning.Passage{Reader: d.Reader, Keyword: d.Keyword, Name: d.Name}]
+	// One difference also speaks for the gaps that come with it.
+	companion := map[string]string{"required": "properties", "minContains": "contains"}[d.Keyword]
+	for _, gap := range c.behind[meaning.Passage{Reader: d.Reader, Keyword: companion, Name: d.Name}] {
+		if companion != "" && gap.Keyword == companion && gap.Reader == d.Reader {
+			gaps = append(slices.Clip(gaps), gap)
+		}
+	}
+	for _, gap := range gaps {
+		c.claimed[gap] = true
+	}
+	return gaps
+}
+
+// formCauses names what really breaks where the registry says only that two forms differ.
+func (c *comparison) formCauses(d confluent.Difference) []finding.Finding {
+	beneath := c.behind[meaning.Passage{Reader: d.Reader}]
+	var findings []finding.Finding
+	for _, gap := range beneath {
+		if c.claimed[gap] || gap.Example == nil || c.isMild(gap) || c.leavesToNext(d, gap) {
+			continue
+		}
+		c.claimed[gap] = true
+		f := c.wordGap(gap)
+		f.Prove = prover(gap)
+		findings = append(findings, f)
+	}
+	if len(findings) > 0 {
+		return findings
+	}
+	for _, suspect := range d.Suspects {
+		findings = append(findings, c.prove(c.change(suspect.Keyword, suspect.Name, suspect.Writer, suspect.Reader).word(), d, beneath))
+	}
+	if len(findings) == 0 {
+		findings = append(findings, c.prove(c.change("", "", d.Writer, d.Reader).wordCode(d.Code), d, beneath))
+	}
+	for _, gap := range beneath {
+		c.claimed[gap] = c.claimed[gap] || gap.Example == nil && gap.Cause != meaning.Advisory
+	}
+	return findings
+}
+
+// leavesToNext keeps what changed inside a branch for the code that follows one about the number of branches.
+func (c *comparison) leavesToNext(d confluent.Difference, gap *meaning.Gap) bool {
+	aboutCount := d.Code == "SUM_TYPE_NARROWED" && gap.Keyword != "type" && gap.Cause != meaning.LostBranch
+	return aboutCount && d.BranchesDiffer
+}
+
+// prove attaches the witness of a difference's gaps. If it has none, and no other
+// gap there is unaccounted for, the registry's refusal is a false alarm.
+func (c *comparison) prove(f finding.Finding, d confluent.Difference, gaps []*meaning.Gap) finding.Finding {
+	gaps = slices.DeleteFunc(slices.Clone(gaps), c.isHarmless)
+	if len(gaps) > 0 {
+		f.Prove = prover(gaps...)
+		return f
+	}
+	f.DataSafe = !slices.ContainsFunc(c.behind[meaning.Passage{Reader: d.Reader}], func(gap *meaning.Gap) bool {
+		return !c.claimed[gap] && !c.isHarmless(gap)
+	})
+	if f.DataSafe && d.Crash == 0 {
+		f.Novelty = 0
+		f.Fix = "no message is harmed, but the registry goes by form: " + firstAdvice(f.Fix) + ", or " + registerOnce
+	}
+	return f
+}
+
+func prover(gaps ...*meaning.Gap) func() *finding.Witness {
+	return func() *finding.Witness {
+		const mostTries = 8
+		for _, gap := range gaps[:min(len(gaps), mostTries)] {
+			if message, reason := gap.Witness(); message != nil {
+				return &finding.Witness{Value: message.AppendJSON(nil), Outcome: "fails: " + reason}
+			}
+		}
+		return nil
+	}
 }

@@ -5,12 +5,12 @@ package jsonschema
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/confluent"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/meaning"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -40,6 +40,7 @@ type linked struct {
 	normalize bool
 
 	model    func() *confluent.Model
+	meaning  func() *meaning.Model
 	outline  func() *outline
 	identity func() schema.Digest
 }
@@ -54,6 +55,7 @@ func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema
 		return nil, s.invalid(faults)
 	}
 	s.model = sync.OnceValue(func() *confluent.Model { return confluent.Load(s.set, loading) })
+	s.meaning = sync.OnceValue(func() *meaning.Model { return meaning.New(s.set) })
 	s.identity = sync.OnceValue(s.digest)
 	return s, nil
 }
@@ -96,9 +98,3 @@ func (s *linked) Publish(inline bool) (schema.Publication, error) {
 	}
 	return schema.Publication{Text: bundle.JSON()}, nil
 }
-
-func (s *linked) Review(schema.Schema) []finding.Finding { return nil }
-
-func (s *linked) Write([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
-
-func (s *linked) Read(schema.Schema, []byte) (any, error) { return nil, errors.ErrUnsupported }

@@ -73,6 +73,8 @@ func (o *outline) addStrayTargets(file *schema.File) {
 	}
 }
 
+func (o *outline) pathOf(at source.Spot) string { return cmp.Or(o.paths[at.Value], rootPath) }
+
 // head is the span of a value, or only the opening bracket of a large one.
 func head(value *jsontree.Value) schema.Span {
 	if len(value.Members) > 0 {

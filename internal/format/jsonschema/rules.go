@@ -8,6 +8,8 @@ func (Engine) Rules() []finding.Rule {
 		invalidKeyword, invalidPattern, brokenReference, unresolvedReference,
 		typeChanged, constraintChanged, enumChanged, requiredChanged, openObjectProperty, closedObjectProperty,
 		additionalPropertiesChanged, itemsChanged, restructured, registryCrash,
+		uncheckedChange, oneOfOverlap, requiredWithDefault, stringFormatChanged, typeSpelledOut, undeclaredNameTaken, lenientRefusal, undecidedChange,
+		propertyRemoved, defaultChanged, unusedBrokenReference, newlyRecursive, additionalPropertiesUnstated,
 	}
 }
 
@@ -103,5 +105,92 @@ var (
 		Summary: "the registry fails with HTTP 500 when it compares these versions",
 		Why:     "A few constructs crash the registry's comparison, so it gives no verdict and does not register the schema.",
 		Fix:     "undo the change, or register this one version with the subject's compatibility set to NONE",
+	}
+)
+
+// The registry accepts the change, and a reader refuses messages all the same.
+var (
+	uncheckedChange = finding.Rule{
+		ID: "json/unchecked-change", Kind: finding.Hazard, Severity: finding.Error,
+		Summary: "the reader refuses a valid message, through a change that the registry does not check",
+		Why: "The registry never compares propertyNames, patternProperties, contains or the inside of if, then and else, stops at a $ref " +
+			"to a $ref, and misjudges some numbers. A validating consumer still fails.",
+		Fix: "undo the change, or publish under a new subject",
+	}
+	oneOfOverlap = finding.Rule{
+		ID: "json/one-of-overlap", Kind: finding.Hazard, Severity: finding.Error,
+		Summary: "a valid message matches two branches of the reader's oneOf",
+		Why:     "A oneOf refuses a value that matches more than one branch, so adding or widening a branch can break what was valid.",
+		Fix:     `write "anyOf" instead of "oneOf", or keep the branches apart with a required const property`,
+	}
+	requiredWithDefault = finding.Rule{
+		ID: "json/required-with-default", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "the reader requires a property that the writer may leave out, relying on its default",
+		Why:     "The registry accepts this because the property has a default, but most validators do not fill defaults in.",
+		Fix:     `leave the property out of "required"; its default still says what absence means`,
+	}
+	stringFormatChanged = finding.Rule{
+		ID: "json/string-format-changed", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "a string's format, encoding or media type changed",
+		Why:     "The registry never compares these keywords. A consumer that checks or parses the format fails on the writer's other strings.",
+		Fix:     "keep the format, and add a new property for the new one",
+	}
+	typeSpelledOut = finding.Rule{
+		ID: "json/type-spelled-out", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "the reader states a type that the writer only implies",
+		Why:     `Without "type", keywords such as "properties" let every other type through. The registry sees no change when the type is added.`,
+		Fix:     `leave "type" as it was, unless no producer sends another type, null included`,
+	}
+	undeclaredNameTaken = finding.Rule{
+		ID: "json/undeclared-name-taken", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "the reader gives a meaning to a property name that the writer leaves free",
+		Why:     "The writer's object is open, so a message may already hold anything under that name, although the registry takes the change for safe.",
+		Fix:     "check that no producer sends the name, or declare it with a description and no type",
+	}
+	lenientRefusal = finding.Rule{
+		ID: "json/lenient-refusal", Kind: finding.Hazard, Severity: finding.Note,
+		Summary: "the LENIENT policy accepts a property that a closed reader refuses",
+		Why:     "The LENIENT policy supposes that consumers ignore properties that they do not declare. One that validates a closed object fails.",
+		Fix:     "keep the object open or the property declared, if any consumer validates messages",
+	}
+	undecidedChange = finding.Rule{
+		ID: "json/undecided-change", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "the registry does not check a change, and it could not be shown to be safe",
+		Why:     "No message that breaks was found, and none was ruled out: a pattern has lookaround, or the schema is too intricate for the bounded search.",
+		Fix:     "check the change against real messages, or undo it",
+	}
+)
+
+// These look at one version, or at the step from the previous one.
+var (
+	propertyRemoved = finding.Rule{
+		ID: "json/property-removed", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "a property was removed from an open object",
+		Why:     "Messages stay valid, but consumers lose the property, and under the strict policy it can come back only without a type.",
+		Fix:     `keep the property, out of "required" and marked "deprecated": true`,
+	}
+	defaultChanged = finding.Rule{
+		ID: "json/default-changed", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "an optional property's default changed",
+		Why:     "Consumers that fill in defaults give messages without the property another meaning than before.",
+		Fix:     "keep the default, and have producers send the new value",
+	}
+	unusedBrokenReference = finding.Rule{
+		ID: "json/unused-broken-reference", Kind: finding.Hazard, Severity: finding.Warning,
+		Summary: "a $ref that the registry does not follow has no target",
+		Why:     "The registry accepts it while nothing uses the definition. Validators that load the whole file refuse it, and so will the registry once it is used.",
+		Fix:     "correct the $ref, or remove the definition",
+	}
+	newlyRecursive = finding.Rule{
+		ID: "json/newly-recursive", Kind: finding.Hazard, Severity: finding.Off,
+		Summary: "a schema now refers to itself",
+		Why:     "Sinks that map messages to tables or columns cannot hold a recursive type.",
+		Fix:     "refer to the other value by its ID instead of nesting it",
+	}
+	additionalPropertiesUnstated = finding.Rule{
+		ID: "json/additional-properties-unstated", Kind: finding.Hazard, Severity: finding.Off,
+		Summary: "an object does not say whether it allows other properties",
+		Why:     "Such an object is open, so under the strict policy it can never gain a typed property, and cannot be closed later either.",
+		Fix:     `state "additionalProperties": false before the first release, or true if the object is meant to be open`,
 	}
 )

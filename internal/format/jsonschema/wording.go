@@ -1,6 +1,7 @@
 package jsonschema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,6 +61,43 @@ func (c change) wordForm() finding.Finding {
 	}
 	f.Old, f.New = distinct(c.old.Value.JSON()), distinct(c.new.Value.JSON())
 	f.Fix = fmt.Sprintf("keep the form %s, and widen it only by adding branches or values", before)
+	return f
+}
+
+// wordCode is wordForm with what the registry's code adds.
+func (c change) wordCode(code string) finding.Finding {
+	f := c.wordForm()
+	switch code {
+	case "SUM_TYPE_NARROWED":
+		f.Message = fmt.Sprintf(c.pick("%s has fewer branches than before", "%s has more branches than before"), c.subject())
+		f.Fix = "keep the branches as they were, even those that another covers"
+	case "PRODUCT_TYPE_EXTENDED":
+		f.Message = fmt.Sprintf(c.pick("%s has more parts that must all hold than before", "%s has fewer parts that must all hold than before"), c.subject())
+		f.Fix = "keep the parts as they were"
+	}
+	return f
+}
+
+func (c change) wordOverlap() finding.Finding {
+	f := c.start(constraintChanged, c.pick("a value of %s can now match two branches of oneOf, and is then refused",
+		"a value of %s can now be one that matched two branches of the old oneOf"), c.subject())
+	f.Fix = c.pick(oneOfOverlap.Fix, "keep the oneOf and its branches as they were, "+consumersFirst)
+	return f
+}
+
+// wordLostBranch is for a branch, the writer's side of the change, that the reader's union lacks.
+func (c change) wordLostBranch() finding.Finding {
+	writer, _ := c.sides()
+	branch := cmp.Or(variantName(writer.Value), describe(writer.Value))
+	if values := allowedValues(writer); len(values) > 0 {
+		branch = (&jsontree.Value{Kind: jsontree.Array, Items: values}).JSON()
+	}
+	f := c.start(typeChanged, c.pick("%s no longer has a branch for %s", "%s has a new branch, for %s"), c.subject(), brief(branch))
+	f.Old, f.New = c.pick(distinct(branch), "no branch"), c.pick("no branch", distinct(branch))
+	f.Fix = c.pick("keep the branch for as long as such messages can be read, "+newSubject, "leave the branch out, "+consumersFirst)
+	if !c.backward && len(allowedValues(writer)) > 0 {
+		f.Novelty = finding.UnknownEnumValue
+	}
 	return f
 }
 

@@ -25,6 +25,8 @@ type Difference struct {
 	// Name is the property or position that the keyword concerns, if it has several.
 	Name           string
 	Writer, Reader source.Spot
+	// BranchesDiffer marks a difference in the number of branches that comes with one inside them.
+	BranchesDiffer bool
 	// Suspects are what made the likeliest branches fail, which the registry does not report.
 	Suspects []Difference
 }
@@ -78,7 +80,7 @@ func (l *listing) addRefusals(p *pair, percent string) {
 		if d.Crash != 0 {
 			continue
 		}
-		if d.Keyword == "" {
+		if d.BranchesDiffer = d.Keyword == "" && d.Code != p.differences[len(p.differences)-1].Code; d.Keyword == "" && !d.BranchesDiffer {
 			d.Suspects = suspectsOf(p)
 		}
 		l.add(d)

@@ -1,0 +1,133 @@
+package jsonschema
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/meaning"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+)
+
+// hazards reports the gaps that no compatibility finding speaks for.
+func (c *comparison) hazards() []finding.Finding {
+	var findings []finding.Finding
+	gaveUp := false
+	for _, gap := range c.gaps {
+		if c.claimed[gap] || c.lenient && isNewProperty(gap) || gap.Keyword == "" && gaveUp {
+			continue
+		}
+		gaveUp = gaveUp || gap.Keyword == ""
+		f, rule := c.wordGap(gap), c.ruleFor(gap)
+		f.Prove = prover(gap)
+		// An error needs a message that the independent validator confirms.
+		if rule.Severity == finding.Error && (gap.Example == nil || f.Prove() == nil) {
+			rule = undecidedChange
+		}
+		findings = append(findings, c.asHazard(f, rule, gap))
+	}
+	return findings
+}
+
+func (c *comparison) gapChange(gap *meaning.Gap) change {
+	return c.change(gap.Keyword, gap.Name, gap.Writer, gap.Reader).refocus()
+}
+
+func (c *comparison) ruleFor(gap *meaning.Gap) finding.Rule {
+	keyword := c.gapChange(gap).keyword
+	switch {
+	case gap.Cause == meaning.Advisory:
+		return stringFormatChanged
+	case gap.Cause == meaning.ImpliedType:
+		return typeSpelledOut
+	case gap.Stray != "" && (gap.Cause == meaning.Overlap || !looksClosed(gap.Writer)):
+		return undeclaredNameTaken
+	case gap.Cause == meaning.Overlap:
+		return oneOfOverlap
+	case keyword == "required" && gap.Reader.Entry("properties", gap.Name).Get("default") != nil:
+		return requiredWithDefault
+	case c.lenient && (keyword == "additionalProperties" || keyword == "unevaluatedProperties"):
+		return lenientRefusal
+	}
+	return uncheckedChange
+}
+
+// looksClosed reports whether an object is taken for closed, by the registry and
+// likely by its author, although "additionalProperties": true leaves nothing unevaluated.
+func looksClosed(object source.Spot) bool {
+	return source.IsTrue(object.Get("additionalProperties")) && source.IsFalse(object.Get("unevaluatedProperties"))
+}
+
+// isNewProperty reports whether a gap is only that the reader declares a name that the writer leaves free.
+func isNewProperty(gap *meaning.Gap) bool {
+	return gap.Keyword == "properties" || gap.Stray != "" && gap.Cause != meaning.Overlap
+}
+
+// isMild reports whether the registry would accept the gap by itself, so that it is not why it refuses a form.
+func (c *comparison) isMild(gap *meaning.Gap) bool {
+	if gap.Keyword == "properties" {
+		return c.lenient
+	}
+	return c.ruleFor(gap).Severity != finding.Error
+}
+
+// isHarmless reports whether a gap leaves the data safe: it is a format that no
+// validator knows, or what the LENIENT policy is chosen to allow.
+func (c *comparison) isHarmless(gap *meaning.Gap) bool {
+	return gap.Cause == meaning.Advisory && !gap.Checkable() || c.lenient && isNewProperty(gap)
+}
+
+// wordGap describes a gap under the rule that applies if the registry refuses it.
+func (c *comparison) wordGap(gap *meaning.Gap) finding.Finding {
+	changed := c.gapChange(gap)
+	var f finding.Finding
+	switch gap.Cause {
+	case meaning.Overlap:
+		f = changed.wordOverlap()
+	case meaning.LostBranch:
+		f = changed.wordLostBranch()
+	default:
+		f = changed.word()
+	}
+	if gap.Condition != "" {
+		f.Message += fmt.Sprintf(" (under %q)", gap.Condition)
+	}
+	return f
+}
+
+// asHazard rewords a finding for a change that the registry accepts.
+func (c *comparison) asHazard(f finding.Finding, rule finding.Rule, gap *meaning.Gap) finding.Finding {
+	f.Rule, f.Kind, f.Severity = rule.ID, rule.Kind, rule.Severity
+	switch rule.ID {
+	case uncheckedChange.ID:
+		f.Message += ", which the registry does not check"
+	case oneOfOverlap.ID:
+	case requiredWithDefault.ID:
+		f.Message += ", and validators do not fill in its default"
+	case stringFormatChanged.ID:
+		f.Fix = c.gapChange(gap).undo() + ", unless every string that is sent already fits; otherwise add a new property"
+	case undeclaredNameTaken.ID:
+		if gap.Keyword == "properties" {
+			f.Fix = rule.Fix
+			break
+		}
+		f.Message += fmt.Sprintf(", which matters if a message has the undeclared property %q", gap.Stray)
+		f.Fix = fmt.Sprintf("check that no producer sends %q where it is not declared, or %s", gap.Stray, f.Fix)
+	case undecidedChange.ID:
+		if gap.Keyword == "" {
+			f.Message = fmt.Sprintf("%s changed, and is too intricate to search in full", c.gapChange(gap).subject())
+		}
+		f.Message, f.Fix = f.Message+"; the registry does not check this, and it could not be shown to be safe", rule.Fix
+	default:
+		f.Fix = rule.Fix
+	}
+	return f
+}
+
+// firstAdvice cuts the alternatives off a fix.
+func firstAdvice(fix string) string {
+	for _, separator := range []string{", or ", "; or ", " and enforce ", " and add a new "} {
+		fix, _, _ = strings.Cut(fix, separator)
+	}
+	return fix
+}

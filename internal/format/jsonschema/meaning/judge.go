@@ -1,0 +1,229 @@
+package meaning
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	validator "github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+)
+
+// stepsPerValidation stops the library, which remembers nothing, on schemas that take it exponential time.
+const stepsPerValidation = 500_000
+
+// judge validates with santhosh-tekuri/jsonschema. Its schemas are built directly
+// and not compiled from text: its compiler refuses schemas that the registry
+// accepts, and knows only Go's regular expressions.
+type judge struct {
+	mutex   sync.Mutex
+	schemas map[*node]*validator.Schema
+	nodes   []*node
+	steps   int
+}
+
+// fault is one reason for which a value is invalid.
+type fault struct {
+	node          *node
+	keyword       string
+	path, message string
+}
+
+func (f fault) String() string {
+	if f.path == "" {
+		return f.message
+	}
+	return f.path + ": " + f.message
+}
+
+// Validate returns why the schema refuses a message, naming the field, or nil.
+func (m *Model) Validate(message *jsontree.Value) error {
+	faults, err := m.faults(message)
+	if err != nil || len(faults) == 0 {
+		return err
+	}
+	return errors.New(mostTelling(faults, nil, "").String())
+}
+
+func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
+	plain, err := plainValue(message)
+	if err != nil {
+		return nil, err
+	}
+	j := &m.judge
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.schemas == nil {
+		j.schemas = map[*node]*validator.Schema{}
+		j.schema(m.root)
+		for i := 0; i < len(j.nodes); i++ {
+			j.translate(j.nodes[i])
+		}
+	}
+	defer func() {
+		if thrown := recover(); thrown != nil { // a panic is the only way out of the library's recursion
+			faults, err = nil, fmt.Errorf("it cannot be validated: %v", thrown)
+		}
+	}()
+	j.steps = stepsPerValidation
+	err = j.schemas[m.root].Validate(plain)
+	if invalid, ok := errors.AsType[*validator.ValidationError](err); ok {
+		return j.leaves(invalid), nil
+	}
+	if err != nil {
+		return nil, errors.New("it cannot be validated: the schema refers to itself without end")
+	}
+	return nil, nil
+}
+
+func plainValue(value *jsontree.Value) (plain any, err error) {
+	switch value.Kind {
+	case jsontree.Bool:
+		return source.IsTrue(value), nil
+	case jsontree.String:
+		return value.Text, nil
+	case jsontree.Number:
+		if source.Rational(value) == nil {
+			return nil, fmt.Errorf("the number %.40s has more than %d digits", value.Text, source.MaxDigits)
+		}
+		return json.Number(value.Text), nil
+	case jsontree.Array:
+		items := make([]any, len(value.Items))
+		for i := 0; i < len(items) && err == nil; i++ {
+			items[i], err = plainValue(value.Items[i])
+		}
+		return items, err
+	case jsontree.Object:
+		members := make(map[string]any, len(value.Members))
+		for i := 0; i < len(value.Members) && err == nil; i++ {
+			members[value.Members[i].Key], err = plainValue(value.Members[i].Value)
+		}
+		return members, err
+	default:
+		return nil, nil
+	}
+}
+
+func (j *judge) leaves(failure *validator.ValidationError) []fault {
+	var faults []fault
+	if len(failure.Causes) > 0 && !strings.HasSuffix(failure.AbsoluteKeywordLocation, "/minContains") {
+		for _, cause := range failure.Causes {
+			faults = append(faults, j.leaves(cause)...)
+		}
+		return faults
+	}
+	number, keyword, _ := strings.Cut(strings.TrimPrefix(failure.AbsoluteKeywordLocation, "#"), "/")
+	index, _ := strconv.Atoi(number)
+	f := fault{node: j.nodes[index], keyword: keyword, path: fieldPath(failure.InstanceLocation), message: failure.Message}
+	f.reword()
+	return []fault{f}
+}
+
+// reword replaces the messages that are empty, obscure or in no fixed order.
+func (f *fault) reword() {
+	switch f.keyword {
+	case "enum":
+		f.message = "the value is not in the enum"
+	case "const":
+		f.message = fmt.Sprintf("the value must be %.60s", f.node.at.Get("const").JSON())
+	case "not":
+		f.message = `the value matches the schema under "not"`
+	case "oneOf":
+		f.message = strings.Replace(f.message, "valid against schemas at indexes", "the value matches two branches of oneOf, at indexes", 1)
+	case "minContains", "maxContains":
+		f.message = strings.Replace(f.message, "valid must be", `the items that match "contains" must be`, 1)
+	case "additionalProperties":
+		names := strings.Split(strings.TrimSuffix(strings.TrimPrefix(f.message, "additionalProperties "), " not allowed"), ", ")
+		f.message = "undeclared property " + slices.Min(names) + " is not allowed"
+	}
+}
+
+func fieldPath(pointer string) string {
+	var path strings.Builder
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		if _, err := strconv.Atoi(step); err == nil {
+			path.WriteString("[" + step + "]")
+			continue
+		}
+		if decoded, err := url.PathUnescape(step); err == nil {
+			step = decoded
+		}
+		path.WriteString("." + strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+	}
+	return strings.TrimPrefix(path.String(), ".")
+}
+
+// mostTelling prefers the fault of a given keyword, then the deepest, since in a
+// union that is from the branch that was meant.
+func mostTelling(faults []fault, refuser *node, keyword string) fault {
+	rank := func(f fault) int {
+		score := 2 * (strings.Count(f.path, ".") + strings.Count(f.path, "[") + min(len(f.path), 1))
+		if f.node == refuser && f.keyword == keyword {
+			return unbounded
+		}
+		if f.keyword != "type" {
+			score++
+		}
+		return score
+	}
+	return slices.MinFunc(faults, func(a, b fault) int { return cmp.Or(rank(b)-rank(a), strings.Compare(a.String(), b.String())) })
+}
+
+// extra checks for the library what it cannot be told through its exported fields.
+type extra struct {
+	judge *judge
+	node  *node
+}
+
+func (e extra) Validate(context validator.ValidationContext, value any) error {
+	if e.judge.steps--; e.judge.steps < 0 {
+		panic("the schema needs too many steps")
+	}
+	switch value := value.(type) {
+	case string:
+		if p := e.node.pattern; p != nil && !mustMatch(p.Match(value)) {
+			return context.Error("pattern", "does not match the pattern %q", p.Text)
+		}
+		for _, l := range e.node.labels {
+			if l.check != nil && !l.check(value) {
+				return context.Error("format", "%.60q is not a valid %s", value, l.text)
+			}
+		}
+	case map[string]any:
+		if len(e.node.patterned) > 0 {
+			return e.validatePatterned(context, value)
+		}
+	}
+	return nil
+}
+
+func mustMatch(matched, known bool) bool {
+	if !known {
+		panic("a pattern cannot be run")
+	}
+	return matched
+}
+
+func (e extra) validatePatterned(context validator.ValidationContext, object map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		for _, p := range e.node.patterned {
+			mustMatch(p.pattern.Match(name))
+		}
+		for _, schema := range e.node.schemasOf(name) {
+			context.EvaluatedProp(name)
+			if err := context.Validate(e.judge.schemas[schema], "patternProperties", object[name], source.PointerStep(name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

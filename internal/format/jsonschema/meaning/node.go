@@ -1,0 +1,278 @@
+// Package meaning works with the documents that a JSON Schema allows, by the rules
+// of its own draft. It finds those that a writer may send and a reader refuses.
+//
+// The search may fail to decide, and then says so. A document that it finds is
+// confirmed by santhosh-tekuri/jsonschema before it is shown.
+package meaning
+
+import (
+	"math"
+	"math/big"
+
+	"github.com/schemagate/schemagate/internal/format/jsonschema/pattern"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+)
+
+// types is a set of kinds of value. The order is the one in which examples are tried.
+type types uint8
+
+const (
+	stringType types = 1 << iota
+	integerType
+	fractionType
+	booleanType
+	nullType
+	objectType
+	arrayType
+
+	numberType = integerType | fractionType
+	anyType    = arrayType<<1 - 1
+)
+
+// families are the types that have keywords in common.
+var families = [...]types{stringType, numberType, booleanType, nullType, objectType, arrayType}
+
+func typeNamed(name string) types {
+	switch name {
+	case "string":
+		return stringType
+	case "integer":
+		return integerType
+	case "number":
+		return numberType
+	case "boolean":
+		return booleanType
+	case "null":
+		return nullType
+	case "object":
+		return objectType
+	case "array":
+		return arrayType
+	}
+	return 0
+}
+
+func typeOf(value *jsontree.Value) types {
+	if value.Kind != jsontree.Number {
+		return typeNamed(value.Kind.String())
+	}
+	if number := source.Rational(value); number != nil && number.IsInt() {
+		return integerType
+	}
+	return fractionType
+}
+
+// node is a subschema, or a demand that the search has made up. The zero value allows anything.
+type node struct {
+	// at and model are unset in a demand.
+	at    source.Spot
+	model *Model
+
+	banned types
+	// implied are the types that the node has keywords for.
+	implied types
+	enums   []enum
+	limits  []limit
+	sizes   []size
+
+	multipleOf *big.Rat
+	pattern    *pattern.Pattern
+	// labels are format and the content keywords, which many validators do not check.
+	labels []label
+
+	properties            map[string]*node
+	names                 []string
+	required              []string
+	patterned             []patterned
+	additional            *node
+	unevaluatedProperties *node
+	propertyNames         *node
+	dependents            []dependent
+
+	prefix                     []*node
+	rest                       *node
+	prefixKeyword, restKeyword string
+	unevaluatedItems           *node
+	contains                   *containment
+	unique                     bool
+
+	// all holds the target of $ref and the parts of allOf.
+	all                        []*node
+	unions                     []*union
+	not                        *node
+	condition, then, otherwise *node
+
+	// Only demands have these.
+	except        []enum
+	avoid         []*pattern.Pattern
+	notMultipleOf *big.Rat
+	notFormat     string
+	repeats       bool
+
+	// Nodes with the same signature are equal if their parts are.
+	signature string
+	parts     []*node
+}
+
+type enum struct {
+	keyword string
+	values  []*jsontree.Value
+	keys    map[string]bool
+}
+
+func newEnum(keyword string, values []*jsontree.Value) enum {
+	e := enum{keyword, values, make(map[string]bool, len(values))}
+	for _, value := range values {
+		e.keys[source.Key(value)] = true
+	}
+	return e
+}
+
+func (e enum) has(value *jsontree.Value) bool { return e.keys[source.Key(value)] }
+
+// limit bounds a number.
+type limit struct {
+	keyword     string
+	value       *big.Rat
+	upper, open bool
+}
+
+func (l limit) allows(number *big.Rat) bool {
+	order := number.Cmp(l.value)
+	return order == 0 && !l.open || order != 0 && order < 0 == l.upper
+}
+
+// size bounds the length of a string, an array or an object.
+type size struct {
+	keyword string
+	of      types
+	count   int
+	upper   bool
+}
+
+// unbounded is far above any length, and safe to add to.
+const unbounded = math.MaxInt32 / 2
+
+type label struct {
+	keyword, text string
+	// check is set if the draft has validators assert this format.
+	check func(any) bool
+}
+
+type patterned struct {
+	pattern *pattern.Pattern
+	schema  *node
+}
+
+// dependent is a schema for an object that has the named property.
+type dependent struct {
+	keyword, name string
+	schema        *node
+}
+
+type containment struct {
+	schema      *node
+	least, most int
+}
+
+// union is an anyOf or a oneOf.
+type union struct {
+	keyword  string
+	branches []*node
+}
+
+func (u *union) exclusive() bool { return u.keyword == "oneOf" }
+
+func only(allowed types) *node { return &node{banned: anyType &^ allowed} }
+
+func allOf(nodes ...*node) *node { return &node{all: nodes} }
+
+func anyOf(nodes ...*node) *node { return &node{unions: []*union{{"anyOf", nodes}}} }
+
+// having demands an object with a property.
+func having(name string, value *node) *node {
+	n := where(name, value)
+	n.banned, n.required = anyType&^objectType, []string{name}
+	return n
+}
+
+// where demands a property's value, if the property is there.
+func where(name string, value *node) *node {
+	return &node{properties: map[string]*node{name: value}}
+}
+
+// holding demands an array with an item.
+func holding(index int, value *node) *node {
+	n := only(arrayType)
+	n.sizes = []size{{of: arrayType, count: index + 1}}
+	anything := &node{}
+	for range index {
+		n.prefix = append(n.prefix, anything)
+	}
+	n.prefix = append(n.prefix, value)
+	return n
+}
+
+// isTrivial reports whether a subschema has no keyword that refuses anything.
+func (n *node) isTrivial() bool { return n.model != nil && n.signature == "" }
+
+// isAlias reports whether a subschema only stands for one other.
+func (n *node) isAlias() bool { return n.signature == "all;" }
+
+// resolved follows aliases.
+func (n *node) resolved() *node {
+	const longestChain = 32
+	for hops := 0; n.isAlias() && hops < longestChain; hops++ {
+		n = n.all[0]
+	}
+	return n
+}
+
+// conditional lists the subschemas that may apply to the same value, besides all.
+func (n *node) conditional() []*node {
+	var nodes []*node
+	for _, u := range n.unions {
+		nodes = append(nodes, u.branches...)
+	}
+	for _, d := range n.dependents {
+		nodes = append(nodes, d.schema)
+	}
+	for _, other := range []*node{n.condition, n.then, n.otherwise} {
+		if other != nil {
+			nodes = append(nodes, other)
+		}
+	}
+	return nodes
+}
+
+// flatten lists the nodes with all the parts that must hold with them.
+func flatten(nodes ...*node) []*node {
+	return reach(nodes, func(n *node) []*node { return n.all })
+}
+
+// surroundings lists the nodes with every subschema that may apply to the same value.
+func surroundings(nodes ...*node) []*node {
+	return reach(nodes, func(n *node) []*node { return append(n.conditional(), n.all...) })
+}
+
+func reach(start []*node, next func(*node) []*node) []*node {
+	if len(start) == 1 && len(next(start[0])) == 0 {
+		return start[:1:1]
+	}
+	var found []*node
+	seen := map[*node]bool{}
+	add := func(nodes []*node) {
+		for _, n := range nodes {
+			if !seen[n] {
+				seen[n] = true
+				found = append(found, n)
+			}
+		}
+	}
+	add(start)
+	for i := 0; i < len(found); i++ {
+		add(next(found[i]))
+	}
+	return found[:len(found):len(found)]
+}

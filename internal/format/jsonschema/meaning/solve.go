@@ -1,0 +1,248 @@
+package meaning
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/format/jsontree"
+)
+
+// Work is counted in steps of about one keyword checked, so results do not depend on the machine.
+const (
+	stepsPerQuery = 100_000
+	// stepsPerNode is added to a query's steps for each subschema of the two schemas.
+	stepsPerNode = 30
+	// A comparison may use as many steps as this many queries.
+	queriesPerSearch = 20
+	deepestValue     = 200
+)
+
+// search holds the budget and the memory of one comparison.
+type search struct {
+	equality
+	// steps are left for the query at hand, and reserve for the whole search.
+	steps, reserve, perQuery int
+
+	ids       map[*node]int
+	judged    map[judgement]bool
+	solved    map[string]answer
+	solving   map[string]bool
+	negations map[*node]*node
+	profiles  map[*node]*profile
+	branches  map[*union]map[string][]*node
+	// loops counts the times that a value was found to need itself.
+	loops         int
+	ignoreFormats bool
+}
+
+func newSearch(size int) *search {
+	perQuery := stepsPerQuery + stepsPerNode*size
+	return &search{
+		equality: equality{known: map[[2]*node]bool{}, open: map[[2]*node]bool{}},
+		steps:    perQuery, reserve: queriesPerSearch * perQuery, perQuery: perQuery,
+		ids: map[*node]int{}, judged: map[judgement]bool{}, solved: map[string]answer{}, solving: map[string]bool{},
+		negations: map[*node]*node{}, profiles: map[*node]*profile{}, branches: map[*union]map[string][]*node{},
+	}
+}
+
+func (s *search) spend(steps int) bool {
+	s.steps -= steps
+	s.reserve -= steps
+	return s.steps > 0 && s.reserve > 0
+}
+
+// answer is a value, or the lack of one. The zero answer is "none was found".
+type answer struct {
+	value *jsontree.Value
+	// impossible says that there is certainly none.
+	impossible bool
+}
+
+var impossible = answer{impossible: true}
+
+// or combines the answers for two alternatives.
+func (a answer) or(other answer) answer {
+	if a.value != nil {
+		return a
+	}
+	return answer{other.value, a.impossible && other.impossible}
+}
+
+// query solves with a budget of its own, so that one hard question does not starve the rest.
+func (s *search) query(nodes ...*node) answer {
+	s.steps = s.perQuery
+	result := s.solve(nodes...)
+	if !s.spend(1) {
+		result, s.judged = answer{}, map[judgement]bool{} // judgements that were cut short are wrong
+	}
+	s.steps = s.perQuery
+	return result
+}
+
+func (s *search) key(nodes []*node) string {
+	ids := make([]int, len(nodes))
+	for i, n := range nodes {
+		if s.ids[n] == 0 {
+			s.ids[n] = len(s.ids) + 1
+		}
+		ids[i] = s.ids[n]
+	}
+	slices.Sort(ids)
+	var key []byte
+	for _, id := range ids {
+		key = binary.AppendUvarint(key, uint64(id))
+	}
+	return string(key)
+}
+
+// solve finds a smallest value that all the nodes accept.
+func (s *search) solve(nodes ...*node) answer {
+	if !s.spend(5) || len(s.solving) > deepestValue {
+		return answer{}
+	}
+	flat := flatten(nodes...)
+	key := s.key(flat)
+	if known, found := s.solved[key]; found {
+		return known
+	}
+	if s.solving[key] {
+		s.loops++
+		return impossible // the smallest such value cannot hold another
+	}
+	loops := s.loops
+	s.solving[key] = true
+	result := s.refine(flat, nil)
+	delete(s.solving, key)
+	if !s.spend(1) {
+		return answer{}
+	}
+	if result.value != nil || result.impossible && s.loops == loops {
+		s.solved[key] = result
+	}
+	return result
+}
+
+// refine builds a value from the plain keywords alone. Only if an anyOf, a not or
+// the like then refuses it are that keyword's alternatives tried, one by one.
+func (s *search) refine(flat []*node, decided []choice) answer {
+	if !s.spend(5 + len(flat)) {
+		return answer{}
+	}
+	if s.contradictory(flat) {
+		return impossible
+	}
+	if listed, found := s.fromEnum(flat); found {
+		return listed
+	}
+	result := impossible
+	var open choice
+	var options iter.Seq[*node]
+	for _, family := range families {
+		candidate := s.build(flat, family)
+		if candidate.value != nil && s.acceptsAll(flat, candidate.value) {
+			return candidate
+		}
+		if candidate.value != nil && options == nil {
+			open, options = s.brokenChoice(flat, decided, candidate.value)
+		}
+		result.impossible = result.impossible && candidate.impossible
+	}
+	if options == nil {
+		return result
+	}
+	result, decided = impossible, append(slices.Clip(decided), open)
+	for option := range options {
+		if result = result.or(s.refine(flatten(append(flat, option)...), decided)); result.value != nil || !s.spend(1) {
+			break
+		}
+	}
+	return result
+}
+
+// contradictory reports whether the nodes ask both for a subschema and for its opposite.
+func (s *search) contradictory(flat []*node) bool {
+	return slices.ContainsFunc(flat, func(n *node) bool {
+		return n.not != nil && s.spend(len(flat)/8) && (n.not.resolved().isTrivial() || s.includes(flat, n.not))
+	})
+}
+
+// fromEnum tries each value, if the nodes list them.
+func (s *search) fromEnum(flat []*node) (result answer, found bool) {
+	for _, n := range flat {
+		if len(n.enums) == 0 {
+			continue
+		}
+		for _, value := range n.enums[0].values {
+			if s.acceptsAll(flat, value) {
+				return answer{value: value}, true
+			}
+		}
+		return impossible, true
+	}
+	return answer{}, false
+}
+
+func allowedTypes(flat []*node) types {
+	allowed := anyType
+	for _, n := range flat {
+		allowed &^= n.banned
+	}
+	return allowed
+}
+
+// build makes a value of one family that satisfies the plain keywords.
+func (s *search) build(flat []*node, family types) answer {
+	allowed := allowedTypes(flat) & family
+	least, most := 0, unbounded
+	for _, n := range flat {
+		for _, z := range n.sizes {
+			if z.of == family && z.upper {
+				most = min(most, z.count)
+			} else if z.of == family {
+				least = max(least, z.count)
+			}
+		}
+	}
+	switch {
+	case allowed == 0 || least > most:
+		return impossible
+	case family == stringType:
+		return s.buildString(flat, least, most)
+	case family == numberType:
+		return s.buildNumber(flat, allowed)
+	case family == objectType:
+		return s.buildObject(flat, least, most)
+	case family == arrayType:
+		return s.buildArray(flat, least, most)
+	case family == nullType:
+		return s.firstFitting(flat, &jsontree.Value{Kind: jsontree.Null, Text: "null"})
+	}
+	return s.firstFitting(flat, &jsontree.Value{Kind: jsontree.Bool, Text: "true"}, &jsontree.Value{Kind: jsontree.Bool, Text: "false"})
+}
+
+// firstFitting answers as if the values were the only ones.
+func (s *search) firstFitting(flat []*node, values ...*jsontree.Value) answer {
+	for _, value := range values {
+		if s.spend(len(flat)) && !slices.ContainsFunc(flat, func(n *node) bool { return !s.acceptsScalar(n, value) }) {
+			return answer{value: value}
+		}
+	}
+	return impossible
+}
+
+// negation demands a value that a node refuses.
+func (s *search) negation(n *node) *node {
+	if s.negations[n] == nil {
+		s.negations[n] = &node{not: n}
+	}
+	return s.negations[n]
+}
+
+func (s *search) noneOf(nodes []*node) *node {
+	none := &node{}
+	for _, n := range nodes {
+		none.all = append(none.all, s.negation(n))
+	}
+	return none
+}

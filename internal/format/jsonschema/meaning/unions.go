@@ -1,0 +1,77 @@
+package meaning
+
+import "slices"
+
+// unionGaps finds what no branch accepts, and blames the branch that is most like the writer.
+func (w *walker) unionGaps(flat []*node, reader *node, u *union) []*Gap {
+	if slices.ContainsFunc(flat, func(n *node) bool { return w.twin(u, n) != nil }) {
+		return nil
+	}
+	known := w.profileOf(flat)
+	var gaps []*Gap
+	for _, family := range families {
+		narrowed := *known
+		if narrowed.types &= family; narrowed.types == 0 {
+			continue
+		}
+		typed := slices.DeleteFunc(slices.Clone(u.branches), func(branch *node) bool { return w.profile(branch).types&family == 0 })
+		possible := slices.DeleteFunc(slices.Clone(typed), func(branch *node) bool { return len(typed) > 1 && narrowed.excludes(w.profile(branch)) })
+		w.spend(len(u.branches) / 4)
+		switch {
+		case len(typed) == 0:
+			gaps = append(gaps, w.typeGaps(flat, reader, family)...)
+		case len(possible) == 0:
+			if gap := w.leaf(flat, reader, violation{keyword: u.keyword, guard: only(family)}); gap != nil {
+				gap.Cause = LostBranch
+				gaps = append(gaps, gap)
+			}
+		default:
+			gaps = append(gaps, w.branchGaps(flat, family, known, possible)...)
+		}
+	}
+	return gaps
+}
+
+func (w *walker) branchGaps(flat []*node, family types, known *profile, branches []*node) []*Gap {
+	if known.types&^family != 0 {
+		flat = append(slices.Clip(flat), w.typeDemand(family))
+	}
+	best := mostAlike(flat, branches)
+	others := allOf(w.typeDemand(family), w.noneOf(slices.Delete(slices.Clone(branches), best, best+1)))
+	var gaps []*Gap
+	for _, gap := range w.walk(flat, branches[best]) {
+		if gap = gap.requiring(others); len(branches) == 1 || !w.query(append(slices.Clip(flat), gap.demand)...).impossible {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
+}
+
+// typeDemand is only, with one node for each set of types, so that walks can be remembered.
+func (w *walker) typeDemand(allowed types) *node {
+	if w.typeDemands[allowed] == nil {
+		w.typeDemands[allowed] = only(allowed)
+	}
+	return w.typeDemands[allowed]
+}
+
+// mostAlike picks the branch whose property names agree best with the writer's.
+func mostAlike(flat, branches []*node) int {
+	if len(branches) == 1 {
+		return 0
+	}
+	written := map[string]bool{}
+	for _, name := range mentionedNames(flat) {
+		written[name] = true
+	}
+	best, bestScore := 0, -1.0
+	for i, branch := range branches {
+		names := mentionedNames([]*node{branch})
+		all := len(names) + len(written)
+		shared := len(slices.DeleteFunc(names, func(name string) bool { return !written[name] }))
+		if score := float64(shared+1) / float64(all-shared+1); score > bestScore {
+			best, bestScore = i, score
+		}
+	}
+	return best
+}
