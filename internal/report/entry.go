@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/config"
@@ -39,6 +41,10 @@ func keyOf(f finding.Finding) entryKey {
 	key := entryKey{
 		file: f.File, rule: f.Rule, message: f.Message, fix: f.Fix, line: f.Line, column: f.Column,
 		severity: f.Severity, direction: f.Direction, dataSafe: f.DataSafe,
+	}
+	if f.Line > 0 && f.Path != "" {
+		// Each subject reaches a shared type by a path of its own, which a message may quote.
+		key.message = strings.ReplaceAll(f.Message, strconv.Quote(f.Path), "")
 	}
 	if f.Waiver != nil {
 		key.waiver = *f.Waiver

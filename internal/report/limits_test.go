@@ -92,7 +92,10 @@ func TestSharedFindingIsPrintedOnce(t *testing.T) {
 	result := &check.Result{}
 	for i := range 50 {
 		name := fmt.Sprint("subject-", i)
-		result.Subjects = append(result.Subjects, subjectOf(name, name+".avsc", check.Changed, "", sharedScale(name)))
+		f := sharedScale(name)
+		f.Path = name + ".total"
+		f.Message += fmt.Sprintf(" in %q", f.Path)
+		result.Subjects = append(result.Subjects, subjectOf(name, name+".avsc", check.Changed, "", f))
 	}
 	got := render(t, "text", result)
 	if strings.Count(got, "the scale of amount") != 1 || !strings.Contains(got, "subject-48, subject-49\n") ||

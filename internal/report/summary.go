@@ -58,7 +58,7 @@ func summarize(result *check.Result, entries []*entry) summary {
 // headline is the verdict, and says when a failed run may have more to find.
 func (s summary) headline() string {
 	if s.verdict == failed && len(s.result.Errors) > 0 {
-		return "failed, and not everything was checked"
+		return "failed, and the run is incomplete"
 	}
 	return string(s.verdict)
 }

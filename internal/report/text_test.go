@@ -91,7 +91,7 @@ func TestClosingLine(t *testing.T) {
 	snapshot.Registry = &check.Registry{Snapshot: "prod.json"}
 	alone := &check.Result{FilesOnly: true, Subjects: accepted().Subjects[:1]}
 	for want, result := range map[string]*check.Result{
-		"failed, and not everything was checked: 2 errors":            both,
+		"failed, and the run is incomplete: 2 errors":                 both,
 		"no base, as there are no commits yet; no registry consulted": unborn,
 		"registry snapshot prod.json consulted":                       snapshot,
 		"not compared with an earlier version; no registry consulted": alone,
