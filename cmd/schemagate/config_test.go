@@ -1,0 +1,161 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git/gittest"
+)
+
+const configFile = "schemagate.yaml"
+
+func TestSubjectNames(t *testing.T) {
+	repo := branched(t, gittest.Files{"README.md": "x"})
+	repo.Write(orderFile, orderV1)
+	for settings, want := range map[string]string{
+		`owner: payments`: "order",
+		`subject: ["{dir}.{stem}", "{record}", "{path}"]`: orderFile + " orders.order shop.Order",
+		`topic: [a, b]`:                    "a-value b-value",
+		`topic: "{dir}", key: true`:        "orders-key",
+		`strategy: record`:                 "shop.Order",
+		`topic: a, strategy: topic-record`: "a-shop.Order",
+	} {
+		repo.Write(configFile, "contracts:\n  - {files: contracts/**, "+settings+"}\n")
+		var subjects []string
+		for _, subject := range runJSON(t, repo, 0, "check").Subjects {
+			subjects = append(subjects, subject.Subject)
+		}
+		equal(t, "the subjects of "+settings, strings.Join(subjects, " "), want)
+	}
+}
+
+func TestLaterEntriesAndEnvironmentsOverride(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1, "contracts/testdata/broken.avsc": "{", configFile: `
+exclude: ["**/testdata/**"]
+defaults: {compatibility: FULL}
+contracts:
+  - {files: "contracts/**/*.avsc", topic: orders, owner: payments}
+  - {files: contracts/orders/*.avsc, compatibility: FORWARD}
+environments:
+  staging: {context: .staging, subject_prefix: "eu.", compatibility: BACKWARD}
+`})
+	repo.Write(orderFile, orderRequired)
+	equal(t, "the owner", runJSON(t, repo, 0, "check").only().subject("orders-value").Owner, "payments")
+	equal(t, "the level", runJSON(t, repo, 1, "check", "--env", "staging").subject(":.staging:eu.orders-value").Level, "BACKWARD")
+	run(t, repo, 2, "check", "--env", "stagign").says(`did you mean "staging"`)
+}
+
+func TestFaultsOfTheConfigExit2(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1, moneyFile: moneyV1})
+	for text, want := range map[string]string{
+		"defaults:\n  compatability: FULL\n":                                                                      `schemagate.yaml:2:3: `,
+		"rules:\n  avro/field-needs-defualt: off\n":                                                               `did you mean "` + needsDefault,
+		"rules:\n  schema/malformed: warning\n":                                                                   "cannot be changed",
+		"contracts:\n  - files: contracts/order/*.avsc\n":                                                         "matches no schema",
+		"contracts:\n  - {files: contracts/**, subject: same}\n":                                                  "both have the subject",
+		"contracts:\n  - {files: " + orderFile + ", topic: a}\n  - {files: " + moneyFile + ", strategy: topic}\n": "needs a topic",
+	} {
+		repo.Write(configFile, text)
+		equal(t, "the class", runJSON(t, repo, 2, "check").Errors[0].Class, check.ConfigFailure)
+		run(t, repo, 2, "check").says(want)
+	}
+	run(t, repo, 2, "check", "--config", "absent.yaml")
+}
+
+func TestAChangeCannotLoosenItsOwnGateQuietly(t *testing.T) {
+	const strict = "compatibility: FULL_TRANSITIVE, retention: 90d"
+	for name, test := range map[string]struct{ config, rule string }{
+		"a lower level":       {configFor("compatibility: FULL, retention: 90d"), "config/level-lowered"},
+		"a level left out":    {configFor("retention: 90d"), "config/level-lowered"},
+		"a lenient policy":    {configFor(strict + ", json_policy: lenient"), "config/level-lowered"},
+		"a shorter retention": {configFor("compatibility: FULL_TRANSITIVE, retention: 30d"), "config/history-shortened"},
+		"a later history":     {configFor(strict + ", history_since: 2026-01-01"), "config/history-shortened"},
+		"a rule turned off":   {configFor(strict) + "rules: {" + needsDefault + ": off}\n", "config/rule-lowered"},
+		"a contract's rule":   {configFor(strict + ", rules: {" + needsDefault + ": note}"), "config/rule-lowered"},
+		"less meaning":        {configFor(strict) + "meaning: [unit, currency]\n", "config/requirement-dropped"},
+		"a moved subject":     {strings.Replace(configFor(strict), "orders-value", "other-value", 1), "contract/subject-moved"},
+		"an excluded file":    {"exclude: [contracts/orders]\n", "contract/removed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo := branched(t, gittest.Files{orderFile: orderV1, configFile: configFor(strict)})
+			repo.Write(configFile, test.config)
+			loosening := runJSON(t, repo, 1, "check").only(test.rule).finding(test.rule, finding.Error)
+			repo.Write(configFile, test.config+waiver(loosening.Fingerprint, "2999-01-01"))
+			runJSON(t, repo, 0, "check").only(test.rule, "waiver/added")
+		})
+	}
+}
+
+func TestRewritingOrTighteningTheConfigIsNoFinding(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1, configFile: configFor("compatibility: BACKWARD, retention: 7d")})
+	repo.Write(configFile, "defaults: {compatibility: full, retention: 2w}\ncontracts:\n  - {files: contracts/**, topic: orders}\n")
+	runJSON(t, repo, 0, "check").only()
+}
+
+func TestAFirstConfigMayDescribeUntouchedContracts(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	repo.Write(configFile, configFor("compatibility: NONE"))
+	runJSON(t, repo, 0, "check").finding("config/level-lowered", finding.Warning)
+	repo.Write(orderFile, orderRequired)
+	runJSON(t, repo, 1, "check").only("config/level-lowered", "contract/level-none")
+}
+
+func TestABrokenConfigAtTheBaseCanBeMended(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1, configFile: "contracts: oops\n"})
+	repo.Write(configFile, configFor(""))
+	runJSON(t, repo, 0, "check").only("history/base-uncertain")
+	repo.Write(orderFile, orderRequired)
+	run(t, repo, 1, "check")
+}
+
+func TestABrokenFileKeepsItsRecordSubject(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1, configFile: "defaults: {strategy: record}\n"})
+	repo.Write(orderFile, "{")
+	runJSON(t, repo, 3, "check").only("schema/malformed").subject("shop.Order")
+}
+
+func TestAWaiverAcceptsOneFindingUntilItExpires(t *testing.T) {
+	const environments = "environments: {staging: {context: .staging}}\n"
+	repo := branched(t, gittest.Files{orderFile: orderV1, configFile: configFor("") + environments})
+	repo.Write(orderFile, orderRequired)
+	fingerprint := runJSON(t, repo, 1, "check").finding(needsDefault, finding.Error).Fingerprint
+	run(t, repo, 1, "check").says("waivers:", fingerprint)
+
+	write(repo, gittest.Files{configFile: configFor("") + environments + waiver(fingerprint, "2999-01-01"), orderFile: "\n\n" + orderRequired})
+	o := runJSON(t, repo, 0, "check", "--env", "staging").only(needsDefault, "waiver/added")
+	equal(t, "the waiver's owner", o.finding(needsDefault, finding.Error).Waiver.Owner, "payments")
+	equal(t, "the registry's verdict", *o.Subjects[0].RegistryAccepts, false)
+
+	repo.Write(orderFile, record("Order", idField, field("currency", `"int"`)))
+	runJSON(t, repo, 1, "check").finding("waiver/unused", finding.Note)
+
+	write(repo, gittest.Files{configFile: configFor("") + environments + waiver(fingerprint, "2020-01-01"), orderFile: orderRequired})
+	runJSON(t, repo, 1, "check").finding("waiver/expired", finding.Warning)
+}
+
+func TestSeverityPerRuleAndPerContract(t *testing.T) {
+	repo := branched(t, gittest.Files{
+		orderFile: orderV1, moneyFile: moneyV1,
+		configFile: configFor("rules: {"+needsDefault+": error}") + "rules: {" + needsDefault + ": warning}\n",
+	})
+	repo.Write(moneyFile, moneyRequired)
+	equal(t, "the registry's verdict", *runJSON(t, repo, 0, "check").subject("money").RegistryAccepts, false)
+	run(t, repo, 1, "check", "--fail-on", "warning")
+	repo.Write(orderFile, orderRequired)
+	run(t, repo, 1, "check")
+}
+
+func TestOneFileWithARecordForEachSubject(t *testing.T) {
+	both := func(order, money string) string { return "[" + order + ", " + money + "]" }
+	repo := branched(t, gittest.Files{"contracts/all.avsc": both(orderV1, moneyV1), configFile: `
+contracts:
+  - {files: contracts/all.avsc, record: Order, topic: orders}
+  - {files: contracts/all.avsc, record: shop.Money, strategy: record}
+`})
+	repo.Write("contracts/all.avsc", both(orderV1, moneyRequired))
+	o := runJSON(t, repo, 1, "check")
+	equal(t, "the order", o.subject("orders-value").Change, check.Unchanged)
+	equal(t, "Money's verdict", *o.subject("shop.Money").RegistryAccepts, false)
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git/gittest"
+)
+
+func TestAChangedUnitIsAnErrorInEveryFormat(t *testing.T) {
+	for file, text := range map[string]string{
+		"order.avsc":        orderWithValue(`"long", "unit": "cents"`),
+		"order.schema.json": `{"properties": {"value": {"type": "integer", "x-unit": "cents"}}}`,
+		"order.proto": proto(`import "confluent/meta.proto";
+			message Order { int64 value = 1 [(confluent.field_meta) = {params: [{key: "unit", value: "cents"}]}]; }`),
+	} {
+		t.Run(file, func(t *testing.T) {
+			repo := branched(t, gittest.Files{file: text})
+			repo.Write(file, strings.Replace(text, "cents", "euros", 1))
+			order := runJSON(t, repo, 1, "check").only("meaning/changed").says("cents", "euros").subject("order")
+			equal(t, "the registry's verdict", *order.RegistryAccepts, true)
+			equal(t, "the rollout", order.Rollout, check.NoSafeOrder)
+		})
+	}
+}
+
+func TestAUnitCannotChangeInTwoSteps(t *testing.T) {
+	repo, _ := mainWith(t, gittest.Files{orderFile: orderWithValue(`"long", "scale_of": "cents"`), configFile: configFor("compatibility: BACKWARD") + "meaning: [scale_of]\n"})
+	repo.CommitFile(orderFile, orderWithValue(`"long"`))
+	runJSON(t, repo, 0, "check").only("meaning/removed")
+	repo.Write(orderFile, orderWithValue(`"long", "scale_of": "euros"`))
+	runJSON(t, repo, 1, "check").only("meaning/changed")
+}
+
+func TestAnyChangeToAKeySchemaWarns(t *testing.T) {
+	repo := branched(t, gittest.Files{"orders-key.avsc": orderV1})
+	repo.Write("orders-key.avsc", orderOptional)
+	runJSON(t, repo, 0, "check").only("contract/key-changed").says("partition")
+}
+
+func TestANewSecretIsReportedAndNeverPrinted(t *testing.T) {
+	token := "ghp_" + strings.Repeat("a1B2", 9)
+	repo := branched(t, gittest.Files{orderFile: orderWithValue(`"string", "doc": "A token."`)})
+	repo.Write(orderFile, orderWithValue(`"int", "doc": "A token.", "example": "`+token+`"`))
+	runJSON(t, repo, 1, "check").finding("schema/secret-added", finding.Warning)
+	for _, o := range []outcome{run(t, repo, 1, "check"), runJSON(t, repo, 1, "check"), run(t, repo, 0, "diff")} {
+		equal(t, "whether the token is printed", strings.Contains(o.stdout, token[4:]), false)
+	}
+
+	repo.Commit("Add the example")
+	repo.Write(orderFile, orderWithValue(`"long", "doc": "A token.", "example": "`+token+`"`))
+	runJSON(t, repo, 0, "check", "--against", "HEAD", "--history", "base").only()
+}
+
+func TestRolloutFollowsFromBothDirectionsWhateverTheLevel(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderWithValue(`"int"`), configFile: configFor("compatibility: NONE")})
+	for text, want := range map[string]check.Rollout{
+		orderWithValue(`"int", "doc": "New."`):                                    check.AnyOrder,
+		orderWithValue(`"long"`):                                                  check.ConsumersFirst,
+		record("Order", idField, field("value", `"int"`), field("more", `"int"`)): check.ProducersFirst,
+		orderWithValue(`"string"`):                                                check.NoSafeOrder,
+	} {
+		repo.Write(orderFile, text)
+		equal(t, "the rollout of "+text, runJSON(t, repo, 0, "check").subject("orders-value").Rollout, want)
+	}
+}
+
+func TestAProtobufNumberMayNotReturnManyVersionsLater(t *testing.T) {
+	const file = "order.proto"
+	repo, hashes := mainWith(t,
+		gittest.Files{file: proto(`message Order { string id = 1; string email = 2; }`), configFile: "defaults: {compatibility: BACKWARD}\n"},
+		gittest.Files{file: proto(`message Order { string id = 1; }`)},
+		gittest.Files{file: proto(`message Order { string id = 1; int32 n = 3; }`)})
+	repo.Write(file, proto(`message Order { string id = 1; string phone = 2; int32 n = 3; }`))
+	order := runJSON(t, repo, 1, "check").subject("order")
+	equal(t, "the registry's verdict", *order.RegistryAccepts, true)
+	equal(t, "the version that used the number", commitsOf(order.Findings[0].Against), hashes[0])
+}
