@@ -252,7 +252,7 @@ func TestVersionsKeptInFilesOfTheirOwn(t *testing.T) {
 		v1: valueAsString, v2: orderV1,
 		"schemagate.yaml": "contracts:\n  - {files: contracts/order.v*.avsc, subject: orders-value, versioned: true}\n",
 	})
-	repo.Write(v10, orderOptional)
+	repo.Write(v10, record("Order", idField, field("gift", `"boolean", "default": false`)))
 	equal(t, "the candidate", runJSON(t, repo, 0, "check").only().subject("orders-value").File, v10)
 
 	repo.Write(v9, valueAsInt)

@@ -20,7 +20,7 @@ func (r *review) judgeByGit(candidate schema.Schema) {
 		r.judgeVersionFiles(candidate)
 		return
 	}
-	versions, err := r.gitVersions()
+	versions, err := r.gitVersions(candidate)
 	var heir schema.Schema
 	if r.item.old != nil && len(versions) > 0 {
 		heir = versions[len(versions)-1].Schema
@@ -38,12 +38,12 @@ func (r *review) judgeByGit(candidate schema.Schema) {
 }
 
 // gitVersions returns what it could read, even with an error.
-func (r *review) gitVersions() ([]history.Version, error) {
+func (r *review) gitVersions(candidate schema.Schema) ([]history.Version, error) {
 	g, item := r.gate, r.item
 	if g.base == nil || item.moved != nil {
 		return nil, nil
 	}
-	query := history.Query{Contract: item.Contract, Graph: item.Graph, Since: item.Settings.HistorySince}
+	query := history.Query{Contract: item.Contract, Graph: item.Graph, Record: candidate.Name(), Since: item.Settings.HistorySince}
 	if item.old != nil {
 		query.Contract, query.Graph = item.old.Contract, item.old.graph
 	} else if _, err := g.base.tree.BlobID(item.File); err == nil && len(g.base.set.OfFile(item.File)) > 0 {

@@ -1,12 +1,14 @@
 package contract
 
 import (
+	"errors"
 	"path"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -25,6 +27,9 @@ func (c *Catalog) looksLikeSchema(tree resolve.Tree, file string) (bool, error) 
 		return true, nil
 	}
 	id, err := tree.BlobID(file)
+	if errors.Is(err, git.ErrBadLink) {
+		return false, nil // what it points at is no part of the repository
+	}
 	if err != nil {
 		return false, err
 	}

@@ -15,7 +15,9 @@ import (
 func (s *Set) name(contract *Contract) ([]*Contract, error) {
 	templates := subjectTemplates(contract.Settings)
 	base := *contract
-	if base.Guessed = len(templates) == 0; base.Guessed {
+	if base.Guessed = len(templates) == 0; base.Guessed && base.Settings.Strategy != "" {
+		return nil, &config.Error{Place: base.Place, Message: fmt.Sprintf("the strategy %s of %s needs a topic", base.Settings.Strategy, base.File)}
+	} else if base.Guessed {
 		templates = []string{"{stem}"}
 	}
 	record := Stem(base.File)

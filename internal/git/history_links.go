@@ -144,7 +144,7 @@ func (h *History) snapshot(i int, s scope, name string) (map[string]string, erro
 	var names []string
 	// A stray link into a submodule that is not checked out must not hide the rest of a folder.
 	harmless := func(err error) bool {
-		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, errBadLink) || name != s.path && errors.Is(err, errSubmodule)
+		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrBadLink) || name != s.path && errors.Is(err, errSubmodule)
 	}
 	if s.isDir {
 		if names, err = files.Files(name); err != nil && !harmless(err) {

@@ -172,7 +172,7 @@ func (m *matcher) groups(keyOf func(Tree, string) (string, error)) ([]group, err
 
 // isFatal lets a link that cannot be followed go unpaired.
 func isFatal(err error) bool {
-	return err != nil && !errors.Is(err, errBadLink) && !errors.Is(err, errSubmodule)
+	return err != nil && !errors.Is(err, ErrBadLink) && !errors.Is(err, errSubmodule)
 }
 
 func (m *matcher) byKey(keyOf func(Tree, string) (string, error)) error {

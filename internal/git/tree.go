@@ -72,8 +72,8 @@ const (
 )
 
 var (
-	// errBadLink marks a link that cannot be followed.
-	errBadLink = errors.New("the symbolic link")
+	// ErrBadLink marks a link that cannot be followed.
+	ErrBadLink = errors.New("the symbolic link")
 	// errSubmodule marks a submodule that cannot be entered.
 	errSubmodule = errors.New("cannot enter a submodule")
 )
@@ -111,7 +111,7 @@ func follow(trail []place, name string, hops *int) ([]place, error) {
 		case part == "" || part == ".":
 			continue
 		case part == ".." && len(trail) == 1:
-			return nil, fmt.Errorf("%w leads outside the repository", errBadLink)
+			return nil, fmt.Errorf("%w leads outside the repository", ErrBadLink)
 		case part == "..":
 			trail = trail[:len(trail)-1]
 			continue
@@ -131,7 +131,7 @@ func follow(trail []place, name string, hops *int) ([]place, error) {
 
 func followLink(trail []place, at place, hops *int) ([]place, error) {
 	if *hops++; *hops > maxLinkDepth {
-		return nil, fmt.Errorf("%w %s is part of a loop", errBadLink, at.path)
+		return nil, fmt.Errorf("%w %s is part of a loop", ErrBadLink, at.path)
 	}
 	data, err := at.source.read(at.entry)
 	if err != nil {
@@ -139,10 +139,10 @@ func followLink(trail []place, at place, hops *int) ([]place, error) {
 	}
 	target := string(data)
 	if path.IsAbs(target) || filepath.IsAbs(target) {
-		return nil, fmt.Errorf("%w %s has an absolute target, which leads outside the repository", errBadLink, at.path)
+		return nil, fmt.Errorf("%w %s has an absolute target, which leads outside the repository", ErrBadLink, at.path)
 	}
 	if trail, err = follow(trail, target, hops); err == nil && trail[len(trail)-1].kind == absent {
-		return nil, fmt.Errorf("%w %s leads to %q, which is not in the repository", errBadLink, at.path, target)
+		return nil, fmt.Errorf("%w %s leads to %q, which is not in the repository", ErrBadLink, at.path, target)
 	}
 	return trail, err
 }
@@ -235,7 +235,7 @@ func (l *listing) add(dir string, open []place) error {
 func (l *listing) addLink(name string, open []place) error {
 	target, err := l.tree.resolve(name)
 	switch {
-	case errors.Is(err, errBadLink), errors.Is(err, errSubmodule), err == nil && target.kind == regular:
+	case errors.Is(err, ErrBadLink), errors.Is(err, errSubmodule), err == nil && target.kind == regular:
 		l.names = append(l.names, name) // an error is reported to whoever reads it
 		return nil
 	case err != nil || target.kind != folder || target.source != open[len(open)-1].source:

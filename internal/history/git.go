@@ -30,14 +30,18 @@ type Git struct {
 
 	configs memo.Map[string, *config.Config]
 	rivals  rivalIndex
+	moves   moveIndex
 }
 
 // NewGit prepares to read the history that ends at a commit, for the contracts of a set.
 func NewGit(repository *git.Repository, commit string, catalog *contract.Catalog, set *contract.Set, fetch contract.Fetch) *Git {
-	return &Git{
+	folders := topFolders(set)
+	g := &Git{
 		repository: repository, catalog: catalog, config: set.Config, fetch: fetch,
-		log: sync.OnceValues(func() (*git.History, error) { return repository.History(commit, topFolders(set)) }),
+		log: sync.OnceValues(func() (*git.History, error) { return repository.History(commit, folders) }),
 	}
+	g.moves.all = sync.OnceValues(func() (*moves, error) { return g.findMoves(folders) })
+	return g
 }
 
 // topFolders lists the folders at the root that hold contracts or what they import.
@@ -79,6 +83,8 @@ type Query struct {
 	Contract *contract.Contract
 	// Graph is the newest that is known; it spares searching old commits for references. It may be nil.
 	Graph *resolve.Graph
+	// Record is the candidate's full name. It may be "".
+	Record string
 	// Since is a revision or a date before which versions do not count, or "".
 	Since string
 	// Limit is the most versions wanted; zero means all.

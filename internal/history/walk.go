@@ -32,8 +32,11 @@ type likelyKey struct{ folder, need string }
 // step reads the version in force at the walk's index, and moves to the commit before it began.
 func (w *walk) step() (more bool, err error) {
 	own, err := w.lastChange(w.file)
-	if err != nil || own == nil || w.index > w.oldest {
+	if err != nil || w.index > w.oldest {
 		return false, err
+	}
+	if own == nil {
+		return w.followNamesake()
 	}
 	if own.New == "" {
 		w.index = own.Index + 1
@@ -131,19 +134,3 @@ func (w *walk) learn(graph *resolve.Graph) error {
 	return nil
 }
 
-// followRename moves the walk to the file's earlier name, if the commit that added it was a rename.
-func (w *walk) followRename(added int) error {
-	after, err := w.log.Tree(added)
-	if err != nil {
-		return err
-	}
-	before, err := w.log.Tree(added + 1)
-	if err != nil {
-		return err
-	}
-	origins, err := git.Renames(before, after, []string{w.file})
-	if origin := origins[w.file]; origin != "" {
-		w.file = origin
-	}
-	return err
-}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -72,7 +73,7 @@ func (r *Resolver) existing(paths []string) ([]string, error) {
 			continue
 		}
 		switch _, err := r.Tree.BlobID(candidate); {
-		case err == nil:
+		case err == nil || errors.Is(err, git.ErrBadLink):
 			found = append(found, candidate)
 		case !errors.Is(err, fs.ErrNotExist):
 			return nil, err
@@ -132,7 +133,7 @@ func (r *Resolver) choose(referrer string, format schema.Type, key string, suppl
 		if err != nil {
 			return nil, err
 		}
-		if parsed.Document != nil && slices.Index(parsed.Document.Defines(), key) == 0 {
+		if parsed.isMainly(key) {
 			dedicated = append(dedicated, file)
 		}
 	}
@@ -144,9 +145,12 @@ func (r *Resolver) choose(referrer string, format schema.Type, key string, suppl
 
 // distinct drops files that are exact copies of an earlier one.
 func (r *Resolver) distinct(files []string) ([]string, error) {
+	if len(files) < 2 {
+		return files, nil
+	}
 	var kept, ids []string
 	for _, file := range files {
-		id, err := r.Tree.BlobID(file)
+		_, id, err := r.Library.read(r.Tree, file, schema.SyntaxOf(file), true)
 		if err != nil {
 			return nil, err
 		}

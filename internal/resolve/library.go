@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -72,9 +73,21 @@ func (p *Parsed) Defines(symbol string) bool {
 	return p.Document != nil && slices.Contains(p.Document.Defines(), symbol)
 }
 
+// isMainly reports whether the symbol is the text's main type.
+func (p *Parsed) isMainly(symbol string) bool {
+	if p.Document == nil {
+		return false
+	}
+	defined := p.Document.Defines()
+	return len(defined) > 0 && defined[len(defined)-1] == symbol
+}
+
 // read parses a file of a tree. Keep is false for a text that will hardly be met again.
 func (l *Library) read(tree Tree, path string, syntax schema.Syntax, keep bool) (*Parsed, string, error) {
 	id, err := tree.BlobID(path)
+	if errors.Is(err, git.ErrBadLink) {
+		return &Parsed{Text: &schema.Text{}, fault: &schema.SyntaxError{Message: err.Error()}}, err.Error(), nil
+	}
 	if err != nil {
 		return nil, "", err
 	}

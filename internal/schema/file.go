@@ -66,7 +66,7 @@ func (t Type) Syntax() Syntax {
 // so one value serves every commit that holds the text. It is never modified.
 type Document interface {
 	// Defines lists the names by which other files can find this one: Avro's full
-	// names, or a JSON Schema's root $id without its fragment.
+	// names with the main type's last, or a JSON Schema's root $id without its fragment.
 	Defines() []string
 	// Needs lists what the text refers to outside itself, once each, in the order written.
 	Needs() []Need

@@ -1,0 +1,113 @@
+package history
+
+import (
+	"path"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/memo"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// moveIndex finds where a file was before it appeared. Renames are worked out once
+// for each commit, since a reorganisation moves every contract in the same one.
+type moveIndex struct {
+	all     func() (*moves, error)
+	origins memo.Map[int, map[string]string]
+}
+
+// moves holds the schema files that commits added and deleted.
+type moves struct {
+	addedAt map[int][]string
+	// deleted is keyed by base name, newest first.
+	deleted map[string][]git.Change
+}
+
+func (g *Git) findMoves(folders []string) (*moves, error) {
+	log, err := g.log()
+	if err != nil {
+		return nil, err
+	}
+	found := &moves{addedAt: map[int][]string{}, deleted: map[string][]git.Change{}}
+	for _, folder := range folders {
+		changes, err := log.ChangesUnder(folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range changes {
+			switch {
+			case change.Old != "" && change.New != "" || schema.SyntaxOf(change.Path) == "":
+			case change.Old == "":
+				found.addedAt[change.Index] = append(found.addedAt[change.Index], change.Path)
+			default:
+				found.deleted[path.Base(change.Path)] = append(found.deleted[path.Base(change.Path)], change)
+			}
+		}
+	}
+	for _, changes := range found.deleted {
+		slices.SortStableFunc(changes, func(a, b git.Change) int { return a.Index - b.Index })
+	}
+	return found, nil
+}
+
+// followRename moves the walk to the file's earlier name, if the commit that added it was a rename.
+func (w *walk) followRename(added int) error {
+	all, err := w.moves.all()
+	if err != nil {
+		return err
+	}
+	var origins map[string]string
+	if files := all.addedAt[added]; slices.Contains(files, w.file) {
+		origins, err = w.moves.origins.Get(added, func() (map[string]string, error) { return w.renames(added, files) })
+	} else {
+		origins, err = w.renames(added, []string{w.file}) // an earlier rename led out of today's folders
+	}
+	if origin := origins[w.file]; origin != "" {
+		w.file = origin
+	}
+	return err
+}
+
+func (w *walk) renames(commit int, added []string) (map[string]string, error) {
+	after, err := w.log.Tree(commit)
+	if err != nil {
+		return nil, err
+	}
+	before, err := w.log.Tree(commit + 1)
+	if err != nil {
+		return nil, err
+	}
+	return git.Renames(before, after, added)
+}
+
+// followNamesake moves the walk to a file that was deleted from another folder,
+// if it had the same guessed subject and the same record: the contract was re-added.
+func (w *walk) followNamesake() (found bool, err error) {
+	if !w.query.Contract.Guessed || w.query.Record == "" {
+		return false, nil
+	}
+	all, err := w.moves.all()
+	if err != nil {
+		return false, err
+	}
+	for _, deletion := range all.deleted[path.Base(w.file)] {
+		if deletion.Index < w.index {
+			continue
+		}
+		tree, err := w.log.Tree(deletion.Index + 1)
+		if err != nil {
+			return false, err
+		}
+		then := *w.query.Contract
+		then.File = deletion.Path
+		_, linked, _, err := w.versionAt(tree, then, nil)
+		if err != nil {
+			return false, err
+		}
+		if linked != nil && linked.Name() == w.query.Record {
+			w.file = deletion.Path
+			return true, nil
+		}
+	}
+	return false, nil
+}
