@@ -1,6 +1,8 @@
 package protobuf
 
 import (
+	"strings"
+
 	"github.com/bufbuild/protocompile/ast"
 
 	"github.com/schemagate/schemagate/internal/schema"
@@ -11,6 +13,18 @@ type builder struct {
 	content string
 	spans   []schema.Span
 	doc     *document
+	// tooLong is the first name past maxNameLength.
+	tooLong *schema.Span
+}
+
+// maxNameLength bounds a full name, which every type nested in it repeats.
+const maxNameLength = 1024
+
+func (b *builder) bounded(name string, span schema.Span) string {
+	if len(name) > maxNameLength && b.tooLong == nil {
+		b.tooLong = &span
+	}
+	return name[:min(len(name), maxNameLength)]
 }
 
 func (b *builder) span(node ast.Node) schema.Span {
@@ -38,7 +52,7 @@ func (b *builder) file(tree *ast.FileNode) error {
 	for _, element := range tree.Decls {
 		if node, ok := element.(*ast.PackageNode); ok {
 			doc.unusual = doc.unusual || doc.pkg != ""
-			doc.pkg, doc.packageSpan = b.dottedName(node.Name), b.span(node.Name)
+			doc.pkg, doc.packageSpan = b.bounded(b.dottedName(node.Name), b.span(node.Name)), b.span(node.Name)
 		}
 	}
 	for _, element := range tree.Decls {
@@ -52,6 +66,9 @@ func (b *builder) file(tree *ast.FileNode) error {
 		default:
 			b.bodyElement(&doc.body, nil, node)
 		}
+	}
+	if b.tooLong != nil {
+		return schema.SyntaxErrorf(*b.tooLong, "the full name is longer than the limit of %d characters", maxNameLength)
 	}
 	return nil
 }
@@ -74,12 +91,12 @@ func (b *builder) bodyElement(into *body, parent *declaration, element ast.Node)
 
 func (b *builder) declare(kind declarationKind, parent *declaration, name *ast.IdentNode) *declaration {
 	d := &declaration{kind: kind, doc: b.doc, parent: parent, name: b.text(name), span: b.span(name)}
-	if d.fullName = qualify(b.doc.pkg, d.name); parent != nil {
-		d.fullName = parent.fullName + "." + d.name
+	scope := b.doc.pkg
+	if parent != nil {
+		scope = parent.fullName
 	}
-	if d.path = d.fullName; b.doc.pkg != "" {
-		d.path = d.fullName[len(b.doc.pkg)+1:]
-	}
+	d.fullName = b.bounded(qualify(scope, d.name), d.span)
+	d.path = strings.TrimPrefix(d.fullName[len(b.doc.pkg):], ".")
 	b.doc.declarations = append(b.doc.declarations, d)
 	if kind == messageKind || kind == enumKind {
 		if parent == nil && b.doc.types[d.fullName] != nil {

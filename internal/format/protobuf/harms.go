@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"github.com/schemagate/schemagate/internal/finding"
 )
 
@@ -16,7 +18,7 @@ func (c *comparison) messageHarms(p *pair) {
 		if r == nil || r.name != w.name {
 			c.numberHarm(p, w, r)
 		}
-		if r != nil {
+		if r != nil && !c.plainlySame(w, r) {
 			c.typeHarm(p, w, r)
 			c.labelHarm(p, w, r)
 			c.defaultHarm(p, w, r)
@@ -35,6 +37,13 @@ func (c *comparison) messageHarms(p *pair) {
 	}
 }
 
+// plainlySame is the shortcut for most fields of most changes.
+func (c *comparison) plainlySame(w, r *member) bool {
+	kind := c.writer.kindOf(w)
+	return w.label == r.label && w.isMap() == r.isMap() && w.options == nil && r.options == nil &&
+		kind == c.reader.kindOf(r) && kind != protoreflect.EnumKind && !c.unknown(w, r)
+}
+
 // numberHarm is for a writer's field whose number the reader lacks or has under another name.
 func (c *comparison) numberHarm(p *pair, w, r *member) {
 	moved := c.reader.members(p.reader).named(w.name)
@@ -50,7 +59,7 @@ func (c *comparison) numberHarm(p *pair, w, r *member) {
 		h.Finding = c.move(p, w, moved)
 	case p.replaced() && !p.reader.reserves(w.number):
 		// A rename or a removal is no harm, but in another type nothing says that it is one.
-		h.Severity, h.silent = finding.Error, true
+		h.Severity, h.silent = c.replacementSeverity(p), true
 	default:
 		return
 	}
@@ -95,6 +104,12 @@ func (c *comparison) labelHarm(p *pair, w, r *member) {
 	switch {
 	case w.isList() && !r.isList():
 		was, is := byAge(c.pairing, "repeated", "single")
+		// Where the type changed too, one finding is enough.
+		retyped := p.harmFrom[harmKey{w.number, typeAspect}]
+		h.silent = retyped != nil && retyped.Severity == finding.Error
+		if w.isMap() {
+			was, is = byAge(c.pairing, "a map", "a single value")
+		}
 		h.Finding, h.probe = c.at(repeatedChanged, p, w, r, nameSpan, "%s changed from %s to %s", called(newer), was, is), probeTwice
 		h.Old, h.New = was, is
 	case r.label == required && w.label != required:

@@ -57,7 +57,7 @@ func (c *comparison) typeHarm(p *pair, w, r *member) {
 	case written == protoreflect.StringKind:
 		return
 	case !boundsOf(read).covers(c.writer.rangeOf(w)) || read == protoreflect.BoolKind:
-		h.Finding = c.typeChange(rangeChanged, p, w, r, fmt.Sprintf("; not every %s fits in %s", written, withArticle(read)))
+		h.Finding = c.typeChange(rangeChanged, p, w, r, fmt.Sprintf("; not every %s fits in %s", c.writer.typeName(&w.typ), withArticle(read)))
 	case read == protoreflect.EnumKind:
 		h.Finding = c.typeChange(typeReinterpreted, p, w, r, "; numbers are read as the enum's values")
 		if !c.reader.target(&r.typ).closed() {
@@ -123,6 +123,15 @@ func (c *comparison) replacementHarm(s *step) {
 	s.from.add(typeAspect, h)
 }
 
+// replacementSeverity weighs names that differ between a type and its replacement.
+// If the old type lives on, the new one is not just that type renamed.
+func (g *pairing) replacementSeverity(p *pair) finding.Severity {
+	if was, _ := byAge(g, p.writer, p.reader); g.newer().symbols[was.fullName] != nil {
+		return finding.Error
+	}
+	return finding.Warning
+}
+
 // changedPackage holds where a field's type moved to another package, and the field's message did not move with it.
 func (c *comparison) changedPackage(s *step) bool {
 	was, is := s.to.writer.doc.pkg, s.to.reader.doc.pkg
@@ -138,11 +147,12 @@ func (c *comparison) alike(p *pair) bool {
 
 // harmToUsers finds a harm to the data of a message that the reader lacks.
 func (c *comparison) harmToUsers(message *declaration) *harm {
-	if c.records != nil && c.records.writer == message && c.records.cause != nil {
-		if c.writer.root().doc.named(c.records.reader.path) != nil {
-			// The reader has no message for these records at all, so nothing can be shown reading them.
-			return &harm{}
-		}
+	switch {
+	case message != c.writer.record:
+	case c.records == nil:
+		// The reader has no message for these records at all, so nothing can be shown reading them.
+		return &harm{}
+	case c.records.cause != nil:
 		return &harm{below: &step{to: c.records}}
 	}
 	if c.misread == nil {
@@ -175,11 +185,7 @@ func (c *comparison) enumHarms(p *pair) {
 		case (namesake != nil || movedHere(written, r)) && !retires(older, newer):
 			h.Finding = c.reuse(p, w, r)
 		case p.replaced() && w.number != 0 && bareName(p.writer, w) != bareName(p.reader, r):
-			// If the old enum lives on, this is another enum and not a renamed one.
-			h.Severity, h.silent = finding.Warning, true
-			if was, _ := byAge(c.pairing, p.writer, p.reader); c.newer().symbols[was.fullName] != nil {
-				h.Severity = finding.Error
-			}
+			h.Severity, h.silent = c.replacementSeverity(p), true
 		default:
 			continue
 		}

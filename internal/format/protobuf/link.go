@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/suggest"
 )
 
 // Link implements schema.Engine. A lenient link never fails: what it cannot
@@ -229,8 +230,15 @@ func (s *Schema) explainUnknown(unknown []*typeUse) []finding.Finding {
 	if len(found) > 0 {
 		return found
 	}
-	for _, use := range unknown {
+	known := []string{"bool", "bytes", "double", "float", "int32", "int64", "string", "uint32", "uint64"}
+	for _, name := range slices.Sorted(maps.Keys(s.symbols)) {
+		known = append(known, s.typeName(&typeUse{inline: s.symbols[name]}))
+	}
+	for i, use := range unknown {
 		found = append(found, s.unknownTypeAt(unknownType, use))
+		if i < maxFaults {
+			found[i].Message += suggest.DidYouMean(use.name, known)
+		}
 	}
 	return found
 }

@@ -53,11 +53,12 @@ func newPairing(newer, older *Schema, direction finding.Direction) *pairing {
 		}
 	}
 	written, read := g.writer.record, g.reader.record
-	if written != nil && read != nil && written.path == read.path {
+	both := written != nil && read != nil
+	if both && written.path == read.path {
 		g.pair(written, read)
 	}
 	roots := g.pairs
-	if written != nil && read != nil && g.reader.root().doc.named(written.path) == nil && written.path != read.path {
+	if both && g.reader.root().doc.named(written.path) == nil && g.writer.root().doc.named(read.path) == nil {
 		g.records = g.pair(written, read)
 	}
 	g.expand()

@@ -2,6 +2,7 @@ package protobuf
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/bufbuild/protocompile/ast"
@@ -53,6 +54,9 @@ func syntaxError(content string, err error) *schema.SyntaxError {
 	message = strings.ReplaceAll(message, "$end", "end of file")
 	if strings.HasPrefix(content[min(span.Start, len(content)):], "-") {
 		message += `; names cannot hold "-", and field numbers cannot be negative`
+	}
+	if regexp.MustCompile(`(?m)^\s*edition\s*=\s*.20(2[4-9]|[3-9])`).MatchString(content) {
+		message += "; editions after 2023 cannot be read, and the registry takes no edition at all"
 	}
 	return &schema.SyntaxError{Span: span, Message: message}
 }

@@ -33,7 +33,7 @@ func (s *Schema) compilerObjections(older *Schema) []finding.Finding {
 			doubtful = doubtful || !s.surelyCompiles(u)
 		}
 	}
-	if len(findings) == 0 && doubtful {
+	if len(findings) == 0 && (doubtful || !s.filesFitTogether()) {
 		return s.compile()
 	}
 	return findings

@@ -134,10 +134,20 @@ func (s *Schema) registryKind(field *member) registryKind {
 	switch target := s.target(&field.typ); {
 	case field.typ.scalar != 0 || target != nil && target.isEnum():
 		return scalarField
-	case target != nil && target.isMapEntry() && target.members.number(1) != nil && target.members.number(2) != nil && !field.inMap():
+	case field.isMap() || target != nil && !field.inMap() && s.spellsOutMap(target):
 		return mapField
 	}
 	return messageField
+}
+
+// spellsOutMap holds for a message with the map_entry option, a key and a value, neither of them a map.
+func (s *Schema) spellsOutMap(d *declaration) bool {
+	for _, part := range []*member{d.members.number(1), d.members.number(2)} {
+		if part == nil || part.isGroup() || s.target(&part.typ) != nil && s.target(&part.typ).isMapEntry() {
+			return false
+		}
+	}
+	return d.isMapEntry()
 }
 
 // examineField compares two fields of the pair. For a map's key or value, holder is the message that has the map.
@@ -149,7 +159,7 @@ func (c *comparison) examineField(holder, p *pair, w, r *member) {
 		c.refuseType(p, w, r, "FIELD_KIND_CHANGED")
 	case kind == scalarField:
 		c.examineScalar(p, w, r)
-	case kind == mapField && p == holder:
+	case kind == mapField:
 		for _, number := range []int32{1, 2} {
 			c.examineField(holder, c.pair(written, read), written.members.number(number), read.members.number(number))
 		}

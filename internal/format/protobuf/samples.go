@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -21,7 +22,7 @@ func (s *Schema) Write(sample []byte) ([]byte, error) {
 	}
 	reader := protojson.UnmarshalOptions{Resolver: s.runtime.types, RecursionLimit: schema.MaxNesting}
 	if err := reader.Unmarshal(sample, message.Interface()); err != nil {
-		return nil, errors.New(withoutPosition(plainError(err)))
+		return nil, sampleError(sample, plainError(err))
 	}
 	if err := s.check(s.record, message, true); err != nil {
 		return nil, err
@@ -29,17 +30,28 @@ func (s *Schema) Write(sample []byte) ([]byte, error) {
 	return encode(message)
 }
 
-// withoutPosition drops the "(line 1:9): " of protojson, which counts from the sample and not from its file.
-func withoutPosition(message string) string {
+// sampleError replaces the "(line 1:9): " of protojson, which counts from the sample and
+// not from its file, with the field's name where the message lacks that.
+func sampleError(sample []byte, message string) error {
 	before, rest, found := strings.Cut(message, "(line ")
-	_, after, closed := strings.Cut(rest, "): ")
+	position, after, closed := strings.Cut(rest, "): ")
 	if !found || !closed {
-		return message
+		return errors.New(message)
 	}
 	if before != "" {
-		before = strings.TrimSpace(before) + ": "
+		after = strings.TrimSpace(before) + ": " + after
 	}
-	return before + after
+	var line, column int
+	if _, err := fmt.Sscanf(position, "%d:%d", &line, &column); err == nil && !strings.Contains(after, "field ") {
+		text := schema.Text{Content: string(sample)}
+		start := text.Offset(line)
+		onLine := []rune(text.Content[start:])
+		head := text.Content[:start] + string(onLine[:min(column-1, len(onLine))])
+		if key := regexp.MustCompile(`"([^"]+)"\s*:[^:{}]*$`).FindStringSubmatch(head); key != nil {
+			after += " in field " + key[1]
+		}
+	}
+	return errors.New(after)
 }
 
 // Read implements schema.Schema. As a deserializer does, it takes the message

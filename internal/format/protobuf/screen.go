@@ -28,7 +28,7 @@ func (s *Schema) surelyCompiles(u *unit) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(doc.declarations, func(d *declaration) bool { return !ordinary(d) }) && s.distinctNames(u)
+	return !slices.ContainsFunc(doc.declarations, func(d *declaration) bool { return !ordinary(d) })
 }
 
 // resolvesAlike reports whether protoc, which commits to the first part of a name, finds the same type and may use it.
@@ -53,6 +53,9 @@ func startsAtZero(enum *declaration) bool {
 func ordinary(d *declaration) bool {
 	if d.kind == entryKind {
 		return true
+	}
+	if d.kind == messageKind && !distinct(namesIn(d)) {
+		return false
 	}
 	members := d.members.written
 	switch {
@@ -125,18 +128,13 @@ func ordinaryOptions(list options, ofFile bool) bool {
 	return true
 }
 
-// distinctNames reports whether each name is declared once in its scope, and no import leads back to the file.
-func (s *Schema) distinctNames(u *unit) bool {
-	for _, d := range u.doc.declarations {
-		if d.kind == messageKind && !distinct(namesIn(d)) {
-			return false
-		}
-	}
+// filesFitTogether reports whether no top-level name is declared twice, and no import leads back to the root.
+func (s *Schema) filesFitTogether() bool {
 	var top []string
 	packages := map[string]bool{}
 	for _, other := range s.units {
 		for _, line := range other.doc.imports {
-			if s.imported[line.path] == u && (u == s.root() || len(u.doc.imports) > 0) {
+			if s.imported[line.path] == s.root() {
 				return false
 			}
 		}

@@ -58,13 +58,17 @@ func (s *Schema) scalarSpecimens(field *member) [][]byte {
 	return encodings
 }
 
-// enumSpecimens picks an ordinary value, then the extremes.
+// enumSpecimens picks the least positive value, then the extremes. Zero comes last, since it may not be sent.
 func enumSpecimens(values []*member) []uint64 {
 	var numbers []uint64
-	for _, i := range []int{1, len(values) - 1, 0} {
-		if 0 <= i && i < len(values) && !slices.Contains(numbers, uint64(values[i].number)) {
+	positive := slices.IndexFunc(values, func(m *member) bool { return m.number > 0 })
+	for _, i := range []int{positive, len(values) - 1, 0} {
+		if 0 <= i && i < len(values) && values[i].number != 0 && !slices.Contains(numbers, uint64(values[i].number)) {
 			numbers = append(numbers, uint64(values[i].number))
 		}
+	}
+	if slices.ContainsFunc(values, func(m *member) bool { return m.number == 0 }) {
+		numbers = append(numbers, 0)
 	}
 	return numbers
 }
@@ -78,7 +82,8 @@ func (s *Schema) completed(d *declaration, fields []byte) []byte {
 func (s *Schema) complete(d *declaration, fields []byte, depth int, budget *int) []byte {
 	var filled []byte
 	for _, field := range d.members.numbered {
-		if field.label != required {
+		// A map's entry always has a value.
+		if field.label != required && (!field.inMap() || !s.holdsMessage(field)) {
 			continue
 		}
 		if *budget--; *budget < 0 || depth == 0 {

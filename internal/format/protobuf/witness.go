@@ -13,8 +13,12 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 )
 
-// maxWitnessDepth stays below the 100 levels that Protobuf runtimes read.
-const maxWitnessDepth = 90
+const (
+	// maxWitnessDepth stays below the 100 levels that Protobuf runtimes read.
+	maxWitnessDepth = 90
+	// maxCauses is how many harms of a replaced type are tried.
+	maxCauses = 8
+)
 
 // probe is the kind of message that shows a harm.
 type probe uint8
@@ -43,12 +47,9 @@ type trial struct {
 func (c *comparison) prover(h *harm) func() *finding.Witness {
 	g := c.pairing
 	return func() *finding.Witness {
-		t := g.plan(h)
-		if t == nil {
-			return nil
-		}
-		for _, payload := range t.payloads() {
-			if witness := t.run(payload); witness != nil {
+		route, causes := trace(h)
+		for _, cause := range causes[:min(len(causes), maxCauses)] {
+			if witness := g.plan(route, cause).search(); witness != nil {
 				return witness
 			}
 		}
@@ -56,18 +57,26 @@ func (c *comparison) prover(h *harm) func() *finding.Witness {
 	}
 }
 
-// plan finds the way from a message of the root file down to the cause of a harm.
-func (g *pairing) plan(h *harm) *trial {
-	var route []*step
+// trace finds the way from a message of the root file down to the causes of a harm, the worst first.
+func trace(h *harm) (route []*step, causes []*harm) {
 	for p := h.pair; p != nil && p.via != nil && len(route) <= maxWitnessDepth; p = p.via.from {
 		route = append(route, p.via)
 	}
 	slices.Reverse(route)
+	causes = []*harm{h}
 	for s := h.below; s != nil && len(route) <= maxWitnessDepth; s = s.to.next {
-		if h = s.to.cause; s.from != nil {
+		if s.from != nil {
 			route = append(route, s)
 		}
+		if s.to.next == nil {
+			causes = append([]*harm{s.to.cause}, s.to.harms...)
+		}
 	}
+	return route, causes
+}
+
+// plan returns nil where no message can show the harm.
+func (g *pairing) plan(route []*step, h *harm) *trial {
 	if h.probe == noProbe || len(route) > maxWitnessDepth {
 		return nil
 	}
@@ -86,6 +95,18 @@ func (g *pairing) plan(h *harm) *trial {
 		return nil
 	}
 	return t
+}
+
+func (t *trial) search() *finding.Witness {
+	if t == nil {
+		return nil
+	}
+	for _, payload := range t.payloads() {
+		if witness := t.run(payload); witness != nil {
+			return witness
+		}
+	}
+	return nil
 }
 
 // payloads lists the encoded fields to try in the holder, smallest first.
@@ -169,6 +190,12 @@ func (t *trial) outcome(sent protoreflect.Message, data []byte) string {
 }
 
 func (t *trial) misreading(sent, read protoreflect.Message) string {
+	// A zero that is not sent shows nothing, unless it is an enum's and has another name.
+	for _, field := range []*member{t.w, t.harm.rival} {
+		if field != nil && len(t.writer.held(sent, field)) == 0 && t.harm.probe != probeDefault && (t.harm.probe != probeEnumValue || !t.r.implicit()) {
+			return ""
+		}
+	}
 	switch t.harm.probe {
 	case probeDefault:
 		return fmt.Sprintf("an unset %s means %s and is read as %s", t.w.name, t.writer.defaultOf(t.w), t.reader.defaultOf(t.r))
@@ -198,6 +225,8 @@ func (t *trial) lostField(sent, read protoreflect.Message, w *member) string {
 		return ""
 	case len(seen) == 0:
 		return what + " is lost: the reader sees no value"
+	case t.harm.probe != probeIdentity && len(seen) == len(meant) && meant[0].message != nil && t.reader.kindOf(r) == protoreflect.BytesKind:
+		return ""
 	case len(seen) < len(meant) && seen[0].message != nil:
 		return fmt.Sprintf("the %d elements of %s are merged into one", len(meant), w.name)
 	case t.harm.probe == probeIdentity || w.name != r.name && !slices.EqualFunc(meant, seen, datum.same):

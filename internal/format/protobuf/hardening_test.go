@@ -1,0 +1,125 @@
+package protobuf
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+func TestLimits(t *testing.T) {
+	nested := func(depth int) string { return p3 + strings.Repeat("message A {", depth) + strings.Repeat("}", depth) }
+	parsed(t, nested(schema.MaxNesting)+"// "+strings.Repeat("{", 600)+"\noption a = \"\\\""+strings.Repeat("{", 600)+"\";")
+	for _, text := range []string{nested(schema.MaxNesting + 1), p3 + "option a = {" + strings.Repeat("b <", 1_000_000), p3 + "message " + strings.Repeat("A", maxNameLength) + " { message B {} }"} {
+		if _, err := (Engine{}).Parse(&schema.Text{Content: text}, schema.ProtoText); err == nil || !strings.Contains(err.Error(), "limit") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+// Each type holds the next twice and the last holds the first, so a search by paths would never end.
+func TestLongChainOfDiamonds(t *testing.T) {
+	const length = 3000
+	chain := func(last string) *Schema {
+		var text strings.Builder
+		for i := range length {
+			fmt.Fprintf(&text, "message M%d { required M%d a = 1; required M%[2]d b = 2; }\n", i, i+1)
+		}
+		fmt.Fprintf(&text, "message M%d { optional M0 first = 1; optional %s n = 2; }", length, last)
+		return link(t, p2+`import "chain.proto";`+order("optional M0 m = 1;"), "chain.proto", p2+text.String())
+	}
+	older, newer := chain("int32"), chain("string")
+	findings := append(compare(newer, older, finding.Backward), newer.Review(older)...)
+	if got := summary(findings); got != "field-type-changed:error imported-type-changed:error" {
+		t.Fatal(got)
+	}
+	if findings[0].Prove() != nil {
+		t.Error("no runtime reads a message this deep")
+	}
+}
+
+func TestRequiredDiamondsBoundTheWitness(t *testing.T) {
+	var text strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&text, "message M%d { required M%d a = 1; required M%[2]d b = 2; }\n", i, i+1)
+	}
+	with := func(typ string) *Schema {
+		return link(t, p2+order("required M0 m = 1; optional "+typ+" n = 2;")+text.String()+"message M60 {}")
+	}
+	if compare(with("string"), with("int32"), finding.Backward)[0].Prove() != nil {
+		t.Error("the smallest valid message has 2^60 fields")
+	}
+}
+
+func FuzzEngine(f *testing.F) {
+	seeds := []string{
+		wide(9, ` [(confluent.field_meta) = {doc: "a", params: {key: "unit", value: "b"}}]`),
+		p3 + order("map<string, Order> m = 1; oneof o { Status s = 2; bytes b = 3; } reserved 4 to 9; reserved 'z';") + status,
+		p3 + order("repeated E m = 1; message E { option map_entry = true; string key = 1; E value = 2; } int32 s = 2;"),
+		p2 + order("required Status s = 2 [default = OPEN]; optional group M = 1 { repeated int32 n = 1; } extensions 3 to max;") + status + "extend Order { optional Order b = 3; }",
+		`edition = "2023"; option features.field_presence = IMPLICIT; message Order { Order m = 1 [features.message_encoding = DELIMITED]; } service S { rpc A (Order) returns (Order); }`,
+		"CgFhEgRzaG9wIhAKBU9yZGVyEgcKAW0YASgFYgZwcm90bzM=",
+	}
+	for i, seed := range seeds {
+		f.Add(seed, seeds[(i+1)%len(seeds)])
+		f.Add(seed, seed)
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		older, newer := exercise(t, a), exercise(t, b)
+		if older == nil || newer == nil {
+			return
+		}
+		backward, forward := compare(newer, older, finding.Backward), compare(older, newer, finding.Forward)
+		if !slices.Equal(refusals(backward), refusals(forward)) {
+			t.Errorf("backward gives %q, and forward with the versions swapped %q", refusals(backward), refusals(forward))
+		}
+		for _, f := range slices.Concat(backward, forward, newer.Review(older), newer.Across([]schema.Schema{older, older})) {
+			if f.Prove != nil {
+				f.Prove()
+			}
+		}
+	})
+}
+
+// exercise runs all that one version can do by itself, and returns nil if it does not parse.
+func exercise(t *testing.T, content string) *Schema {
+	text, err := schema.Decode([]byte(content))
+	if err != nil {
+		return nil
+	}
+	doc, err := Engine{}.Parse(text, schema.ProtoText)
+	if err != nil {
+		return nil
+	}
+	file := &schema.File{Path: "main.proto", Text: text, Document: doc}
+	s := stored(t, file, true)
+	s.Identity()
+	s.Outline()
+	if data, err := s.Write([]byte("{}")); err == nil {
+		if _, err := s.Read(s, data); err != nil {
+			t.Errorf("it cannot read what it wrote: %v", err)
+		}
+	}
+	if got := summary(compare(s, s, finding.Backward)); got != "" {
+		t.Errorf("against itself: %s", got)
+	}
+	if strict, _ := (Engine{}).Link(file, schema.LinkOptions{}); strict != nil && summary(strict.Review(nil)) == "" {
+		if objections := s.compile(); len(objections) > 0 {
+			t.Errorf("the screen missed: %s", objections[0].Message)
+		}
+	}
+	return s
+}
+
+func refusals(findings []finding.Finding) []string {
+	var codes []string
+	for _, f := range findings {
+		if f.Kind == finding.Compatibility {
+			codes = append(codes, f.RegistryCode)
+		}
+	}
+	return codes
+}
