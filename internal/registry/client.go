@@ -45,6 +45,7 @@ type Client struct {
 	inherited memo[string, Settings]
 	modes     memo[string, string]
 	subjects  memo[struct{}, []string]
+	contexts  memo[struct{}, []string]
 	release   memo[struct{}, releaseInfo]
 	identity  memo[struct{}, Identity]
 
@@ -114,6 +115,7 @@ func (c *Client) forgetVersions(names []string) {
 	c.latest.forget(names...)
 	c.histories.forget(names...)
 	c.subjects.forget(struct{}{})
+	c.contexts.forget(struct{}{})
 }
 
 // synonyms lists a subject, the target it stands for, and that target's known aliases.

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"net/url"
 	"slices"
@@ -18,6 +19,9 @@ const (
 	// rowsPerSubject is how many rows of a listing are worth reading to save one request.
 	rowsPerSubject = 50
 )
+
+// errUselessListing is a listing that is too long, or whose rows do not name their subjects.
+var errUselessListing = errors.New("the registry's listing of schemas cannot be used")
 
 // pages reads a list to its end, or until enough says so. A short page proves
 // nothing, and some servers ignore the offset, so only a page with nothing new ends it.
@@ -91,7 +95,7 @@ func (c *Client) listPage(ctx context.Context, query url.Values, most int) (rows
 		return err
 	}
 	if err = c.conn.do(ctx, r); err == nil && !usable {
-		err = c.inconsistent("lists schemas without their subjects")
+		err = errUselessListing
 	}
 	if err != nil && ctx.Err() == nil {
 		c.noListing.Store(true)
@@ -126,26 +130,29 @@ func (c *Client) listVersions(ctx context.Context, subject string, count int) (m
 	return found, nil
 }
 
-// listAll reads a whole listing, or returns false if it fails or has more than most rows.
-func (c *Client) listAll(ctx context.Context, query url.Values, most int) ([]*row, bool) {
-	if c.noListing.Load() {
-		return nil, false
+// worthListing reports whether a listing is there and has at most so many rows.
+func (c *Client) worthListing(ctx context.Context, query url.Values, most int) bool {
+	if c.noListing.Load() || c.unpagedListing.Load() {
+		return !c.noListing.Load()
 	}
-	if !c.unpagedListing.Load() {
-		beyond, overflow, err := c.listPage(ctx, with(with(query, "offset", most), "limit", 1), 1)
-		if err != nil || len(beyond) > 0 && !overflow {
-			return nil, false
-		}
-		if overflow {
-			c.unpagedListing.Store(true)
-		}
+	beyond, overflow, err := c.listPage(ctx, with(with(query, "offset", most), "limit", 1), 1)
+	if overflow {
+		c.unpagedListing.Store(true)
 	}
+	return err == nil && (len(beyond) == 0 || overflow)
+}
+
+// listPages reads a whole listing, or none of it if it has more than most rows.
+func (c *Client) listPages(ctx context.Context, query url.Values, most int) ([]*row, error) {
 	var all []*row
 	seen := map[pin]bool{}
 	for offset := 0; ; {
 		rows, overflow, err := c.listPage(ctx, with(with(query, "offset", offset), "limit", pageSize), most)
-		if err != nil || overflow || len(all) > most {
-			return nil, false
+		if err != nil {
+			return nil, err
+		}
+		if overflow || len(all) > most {
+			return nil, errUselessListing
 		}
 		before := len(all)
 		for _, next := range rows {
@@ -153,8 +160,8 @@ func (c *Client) listAll(ctx context.Context, query url.Values, most int) ([]*ro
 				seen[key], all = true, append(all, next)
 			}
 		}
-		if offset += len(rows); len(all) == before {
-			return all, true
+		if offset += len(rows); len(all) == before || c.unpagedListing.Load() {
+			return all, nil
 		}
 	}
 }
@@ -192,7 +199,12 @@ func (c *Client) knowsLatest(subject string) bool {
 func (c *Client) listLatest(ctx context.Context, subjects []string) {
 	query := flags("latestOnly", "aliases")
 	query.Set("subjectPrefix", commonPrefix(subjects))
-	rows, _ := c.listAll(ctx, query, max(rowsPerSubject*len(subjects), pageSize))
+	most := max(rowsPerSubject*len(subjects), pageSize)
+	if !c.worthListing(ctx, query, most) {
+		return
+	}
+	// Without rows, each subject is asked for by name, which reports any real fault.
+	rows, _ := c.listPages(ctx, query, most)
 	latest := map[string]*Version{}
 	for _, found := range rows {
 		version := c.version(found, false)

@@ -33,6 +33,8 @@ func (r *row) validate() error {
 	return nil
 }
 
+func (r *row) isDeleted() bool { return r.Deleted != nil && *r.Deleted }
+
 // version converts a row whose subject is absolute.
 func (c *Client) version(r *row, deleted bool) *Version {
 	v := &Version{
@@ -157,7 +159,7 @@ func (c *Client) hiddenByAlias(ctx context.Context, subject string, number int) 
 	}
 	rows, err := c.listVersions(ctx, subject, number)
 	if found := rows[number]; found != nil {
-		return c.version(found, found.Deleted != nil && *found.Deleted), nil
+		return c.version(found, found.isDeleted()), nil
 	}
 	return nil, err
 }

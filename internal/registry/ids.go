@@ -1,0 +1,184 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// SubjectVersion names one version of one subject.
+type SubjectVersion struct {
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+}
+
+// ContextID is an ID with the context in which it holds.
+type ContextID struct {
+	Context string `json:"context"`
+	ID      int    `json:"id"`
+}
+
+type contentReply struct{ Schema }
+
+func (r *contentReply) validate() error {
+	if r.Text == "" {
+		return replyError("lacks the schema")
+	}
+	if r.Type = cmp.Or(r.Type, schema.Avro); len(r.References) == 0 {
+		r.References = nil
+	}
+	return nil
+}
+
+// idQuery picks the context of an ID; "" means that of the URL.
+func (c *Client) idQuery(context string) (url.Values, string) {
+	qualifier := InContext(cmp.Or(context, string(c.home)), "")
+	context, _ = SplitContext(qualifier)
+	if qualifier == "" {
+		return url.Values{}, context
+	}
+	return url.Values{"subject": {qualifier}}, context
+}
+
+// VersionsByID lists the versions that have an ID in a context ("" for that of the URL),
+// soft-deleted ones too, sorted. An unknown ID is an error of class NotFound.
+func (c *Client) VersionsByID(ctx context.Context, context string, id int) ([]SubjectVersion, error) {
+	return c.holders(ctx, context, id, true)
+}
+
+func (c *Client) holders(ctx context.Context, context string, id int, deletedToo bool) ([]SubjectVersion, error) {
+	query, context := c.idQuery(context)
+	if deletedToo {
+		query.Set("deleted", "true")
+	}
+	listed, err := pages[SubjectVersion](ctx, c.conn, get("/schemas/ids/"+strconv.Itoa(id)+"/versions", query), nil)
+	if err != nil {
+		return nil, err
+	}
+	var holders []SubjectVersion
+	for _, holder := range listed {
+		// Without a match in the default context, the server answers from another.
+		if own, _ := SplitContext(holder.Subject); own == context {
+			holders = append(holders, SubjectVersion{c.home.relative(holder.Subject), holder.Version})
+		}
+	}
+	if holders == nil && deletedToo {
+		return nil, &Error{
+			Class: NotFound, Status: http.StatusNotFound, Code: codeNoSchema,
+			Message: fmt.Sprintf("the registry has no schema with ID %d in context %s", id, context),
+		}
+	}
+	return sortedVersions(holders), nil
+}
+
+func sortedVersions(versions []SubjectVersion) []SubjectVersion {
+	slices.SortFunc(versions, func(a, b SubjectVersion) int {
+		return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Version, b.Version))
+	})
+	return slices.Compact(versions)
+}
+
+// SchemaByID returns the content that an ID names in a context ("" for that of the URL).
+// An unknown ID is an error of class NotFound.
+func (c *Client) SchemaByID(ctx context.Context, context string, id int) (Schema, error) {
+	query, _ := c.idQuery(context)
+	reply, err := call[contentReply](ctx, c.conn, get("/schemas/ids/"+strconv.Itoa(id), query))
+	if err != nil || query.Has("subject") {
+		return reply.Schema, err
+	}
+	contexts, err := c.Contexts(ctx)
+	if err != nil || len(contexts) > 1 {
+		// The content may be another context's, which only its holders show.
+		_, err = c.holders(ctx, context, id, true)
+	}
+	return reply.Schema, err
+}
+
+// SchemaByGUID returns the content that a GUID names. An unknown GUID is an error of
+// class NotFound; a registry without GUIDs gives ErrUnsupported.
+func (c *Client) SchemaByGUID(ctx context.Context, guid string) (Schema, error) {
+	reply, err := call[contentReply](ctx, c.conn, get("/schemas/guids/"+segment(guid), nil).asOptional())
+	return reply.Schema, withoutGUIDs(err)
+}
+
+// IDsByGUID lists the IDs that a GUID has, one for each context. It fails as SchemaByGUID does.
+func (c *Client) IDsByGUID(ctx context.Context, guid string) ([]ContextID, error) {
+	ids, err := call[[]ContextID](ctx, c.conn, get("/schemas/guids/"+segment(guid)+"/ids", nil).asOptional())
+	slices.SortFunc(ids, func(a, b ContextID) int { return cmp.Compare(a.Context, b.Context) })
+	return ids, withoutGUIDs(err)
+}
+
+func withoutGUIDs(err error) error {
+	if lacksRoute(err) {
+		return fmt.Errorf("finding a schema by its GUID is %w", ErrUnsupported)
+	}
+	return err
+}
+
+// Contexts lists the registry's contexts, sorted. One without contexts has only DefaultContext.
+func (c *Client) Contexts(ctx context.Context) ([]string, error) {
+	return c.contexts.get(ctx, struct{}{}, func() ([]string, error) {
+		contexts, err := pages[string](ctx, c.conn, get("/contexts", nil).asOptional(), nil)
+		if err != nil && !lacksRoute(err) {
+			return nil, err
+		}
+		contexts = append(contexts, DefaultContext)
+		slices.Sort(contexts)
+		return slices.Compact(contexts), nil
+	})
+}
+
+// ReferencedBy lists, sorted, the live versions that refer directly to a version.
+func (c *Client) ReferencedBy(ctx context.Context, subject string, number int) ([]SubjectVersion, error) {
+	target, err := c.Version(ctx, subject, number)
+	if err != nil {
+		return nil, err
+	}
+	path := subjectPath(c.home.absolute(target.Subject)) + "/versions/" + strconv.Itoa(number) + "/referencedby"
+	ids, err := pages[int](ctx, c.conn, get(path, nil), nil)
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	contexts, err := c.Contexts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The IDs come without their contexts, so each is tried in all of them.
+	var candidates []ContextID
+	for _, context := range contexts {
+		for _, id := range ids {
+			candidates = append(candidates, ContextID{context, id})
+		}
+	}
+	found, err := gather(candidates, func(candidate ContextID) ([]SubjectVersion, error) {
+		return c.referringHolders(ctx, candidate, target)
+	})
+	return sortedVersions(slices.Concat(found...)), err
+}
+
+// referringHolders lists the live versions with an ID, if its content refers to the target.
+func (c *Client) referringHolders(ctx context.Context, id ContextID, target *Version) ([]SubjectVersion, error) {
+	holders, err := c.holders(ctx, id.Context, id.ID, false)
+	if isAbsent(err, codeNoSchema) {
+		return nil, nil
+	}
+	if len(holders) == 0 {
+		return nil, err
+	}
+	content, err := c.Version(ctx, holders[0].Subject, holders[0].Version)
+	if err != nil {
+		return nil, err
+	}
+	for _, reference := range content.References {
+		if reference.Version == target.Version && c.home.canonical(Qualify(content.Subject, reference.Subject)) == target.Subject {
+			return holders, nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,218 @@
+package registrytest
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/registry"
+)
+
+// call is a request on its way to a handler.
+type call struct {
+	// context is the one that the path starts with, or "".
+	context string
+	// subject is the path's {subject}, and key its {key}.
+	subject, key string
+	query        url.Values
+	body         string
+}
+
+func (c call) flag(name string) bool { return strings.EqualFold(c.query.Get(name), "true") }
+
+// refusal is an error reply. A code's first three digits are its status.
+type refusal struct {
+	Code    int    `json:"error_code"`
+	Message string `json:"message"`
+	status  int
+}
+
+func refuse(code int, format string, args ...any) *refusal {
+	status := code
+	if code > 999 {
+		status = code / 100
+	}
+	return &refusal{Code: code, Message: fmt.Sprintf(format, args...), status: status}
+}
+
+func (r *refusal) withCode(code int) *refusal {
+	r.Code = code
+	return r
+}
+
+func noSubject(subject string) *refusal { return refuse(40401, "Subject '%s' not found.", subject) }
+func noVersion(number int) *refusal     { return refuse(40402, "Version %d not found.", number) }
+func noSchema() *refusal                { return refuse(40403, "Schema not found") }
+
+func encode(status int, value any) reply {
+	body, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return reply{status: status, body: body}
+}
+
+// route is an endpoint. Its handler returns the value of the reply, or a refusal.
+type route struct {
+	pattern string
+	handle  func(*store, call) (any, *refusal)
+	// lacking lists the products without it.
+	lacking []Flavour
+}
+
+func routes() []route {
+	others := []Flavour{Karapace, Apicurio, Redpanda}
+	before8, apicurio := append([]Flavour{Confluent7}, others...), []Flavour{Apicurio}
+	return []route{
+		{"GET /", func(*store, call) (any, *refusal) { return struct{}{}, nil }, nil},
+		{"GET /v1/metadata/version", (*store).getRelease, others},
+		{"GET /v1/metadata/id", (*store).getCluster, others},
+		{"GET /contexts", (*store).listContexts, others},
+		{"GET /schemas", (*store).listSchemas, []Flavour{Apicurio, Redpanda}},
+		{"GET /schemas/types", func(*store, call) (any, *refusal) { return []string{"JSON", "PROTOBUF", "AVRO"}, nil }, nil},
+		{"GET /schemas/ids/{key}", (*store).getByID, nil},
+		{"GET /schemas/ids/{key}/versions", (*store).listUsers, nil},
+		{"GET /schemas/guids/{key}", (*store).getByGUID, before8},
+		{"GET /schemas/guids/{key}/ids", (*store).listIDs, before8},
+		{"GET /subjects", (*store).listSubjects, nil},
+		{"GET /subjects/{subject}/versions", (*store).listVersions, nil},
+		{"GET /subjects/{subject}/versions/{key}", (*store).getVersion, nil},
+		{"GET /subjects/{subject}/versions/{key}/schema", (*store).getText, nil},
+		{"GET /subjects/{subject}/versions/{key}/referencedby", (*store).listReferrers, nil},
+		{"POST /subjects/{subject}", (*store).lookup, nil},
+		{"POST /subjects/{subject}/versions", (*store).register, nil},
+		{"DELETE /subjects/{subject}", (*store).deleteSubject, nil},
+		{"DELETE /subjects/{subject}/versions/{key}", (*store).deleteVersion, nil},
+		{"POST /compatibility/subjects/{subject}/versions", (*store).check, others},
+		{"POST /compatibility/subjects/{subject}/versions/{key}", (*store).check, nil},
+		{"GET /config", (*store).getConfig, nil},
+		{"GET /config/{subject}", (*store).getConfig, nil},
+		{"PUT /config", (*store).putConfig, nil},
+		{"PUT /config/{subject}", (*store).putConfig, nil},
+		{"DELETE /config", (*store).deleteConfig, apicurio},
+		{"DELETE /config/{subject}", (*store).deleteConfig, apicurio},
+		{"GET /mode", (*store).getMode, apicurio},
+		{"GET /mode/{subject}", (*store).getMode, apicurio},
+		{"PUT /mode", (*store).putMode, []Flavour{Karapace, Apicurio}},
+		{"PUT /mode/{subject}", (*store).putMode, []Flavour{Karapace, Apicurio}},
+		{"DELETE /mode/{subject}", (*store).deleteMode, []Flavour{Karapace, Apicurio}},
+	}
+}
+
+func (s *store) route(request Request) reply {
+	path, rawQuery, _ := strings.Cut(request.Target, "?")
+	segments := s.split(path)
+	if strings.ContainsFunc(strings.Join(segments, ""), func(r rune) bool { return r < ' ' || r == '\\' }) {
+		return reply{status: http.StatusBadRequest, body: []byte("<html><body>Error 400 Suspicious Path Character</body></html>")}
+	}
+	c := call{body: request.Body}
+	c.query, _ = url.ParseQuery(rawQuery) // what does not parse is ignored
+	if s.flavour.isConfluent() && len(segments) > 2 && segments[0] == "contexts" {
+		c.context, segments = strings.Trim(segments[1], ":"), segments[2:]
+	}
+	status := http.StatusNotFound
+	for _, r := range routes() {
+		method, pattern, _ := strings.Cut(r.pattern, " ")
+		if slices.Contains(r.lacking, s.flavour) || !c.bind(pattern, segments) {
+			continue
+		}
+		if status = http.StatusMethodNotAllowed; method != request.Method {
+			continue
+		}
+		if alias := s.configs[c.subject].Alias; alias != "" && strings.Contains(pattern, "/subjects/") {
+			c.subject = absolute(registry.Qualify(c.subject, alias))
+		}
+		value, refused := r.handle(s, c)
+		if refused != nil {
+			return encode(refused.status, refused)
+		}
+		return encode(http.StatusOK, value)
+	}
+	return s.noRoute(status)
+}
+
+func (s *store) split(path string) []string {
+	unescape := url.PathUnescape
+	if s.flavour == Karapace {
+		unescape = url.QueryUnescape
+	}
+	segments := strings.Split(strings.TrimPrefix(path, "/"), "/")
+	for i, segment := range segments {
+		segment, _, _ = strings.Cut(segment, ";")
+		segments[i], _ = unescape(segment) // net/http has refused bad escapes
+	}
+	return segments
+}
+
+// bind matches a path against a pattern, and takes its variables.
+func (c *call) bind(pattern string, segments []string) bool {
+	subject, key := "", ""
+	matches := slices.EqualFunc(strings.Split(pattern[1:], "/"), segments, func(part, segment string) bool {
+		switch part {
+		case "{subject}":
+			subject = segment
+		case "{key}":
+			key = segment
+		default:
+			return part == segment
+		}
+		return segment != ""
+	})
+	c.subject, c.key = absolute(registry.InContext(c.context, subject)), key
+	return matches
+}
+
+func (s *store) noRoute(status int) reply {
+	refused := refuse(status, "HTTP %d %s", status, http.StatusText(status))
+	switch s.flavour {
+	case Apicurio:
+		refused.Code = 0
+	case Redpanda:
+		return reply{status: http.StatusNotFound, body: []byte(`{"message": "Not found", "code": 404}`)}
+	}
+	return encode(status, refused)
+}
+
+// versionNumber reads the path's version, with -1 for the latest.
+func (c call) versionNumber() (int, *refusal) {
+	if c.key == "latest" {
+		return -1, nil
+	}
+	number, err := strconv.Atoi(c.key)
+	if err != nil || number == 0 || number < -1 || number > math.MaxInt32 {
+		return 0, refuse(42202, "The specified version '%s' is not a valid version id.", c.key)
+	}
+	return number, nil
+}
+
+func (c call) decode(into any) *refusal {
+	if err := json.Unmarshal([]byte(c.body), into); err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	return nil
+}
+
+const unlimited = math.MaxInt32
+
+// page cuts a list as Confluent does: silently, and at its own limit if the asked one is odd.
+func page[T any](s *store, c call, items []T, most int) []T {
+	if s.flavour.isConfluent() {
+		if s.pageLimit > 0 {
+			most = s.pageLimit
+		}
+		if limit, _ := strconv.Atoi(c.query.Get("limit")); limit > 0 && limit <= most {
+			most = limit
+		}
+		offset, _ := strconv.Atoi(c.query.Get("offset"))
+		items = items[min(max(offset, 0), len(items)):]
+		items = items[:min(most, len(items))]
+	} else if s.pageLimit > 0 && s.flavour == Apicurio {
+		items = items[:min(s.pageLimit, len(items))]
+	}
+	return append([]T{}, items...)
+}
