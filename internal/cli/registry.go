@@ -51,15 +51,24 @@ func showProgress(terminal *os.File, done, total int) {
 // sourceFlags choose what stands for the registry in a command that only reads.
 type sourceFlags struct {
 	offline, required, noServerCheck bool
+	snapshot                         string
 }
 
 func (s *sourceFlags) register(command *cobra.Command) {
 	command.Flags().BoolVar(&s.offline, "offline", false, "use no network, even if a registry is set")
+	command.Flags().StringVar(&s.snapshot, "snapshot", "", "read the registry's state from a `FILE` written by pull, with no network")
 	command.Flags().BoolVar(&s.required, "require-registry", false, "exit 2 if no registry is set")
 }
 
 // connect fills in the registry that the flags ask for, if any.
 func (a *app) connect(s sourceFlags, options *check.Options) error {
+	if s.snapshot != "" {
+		snapshot, err := a.readSnapshot(s.snapshot)
+		if err == nil {
+			options.Registry, options.Snapshot = snapshot, s.snapshot
+		}
+		return err
+	}
 	var client *registry.Client
 	var err error
 	switch {
@@ -77,4 +86,12 @@ func (a *app) connect(s sourceFlags, options *check.Options) error {
 		options.Server = client
 	}
 	return err
+}
+
+func (a *app) readSnapshot(name string) (*registry.Snapshot, error) {
+	data, err := os.ReadFile(a.flags.path(name))
+	if err != nil {
+		return nil, err
+	}
+	return registry.DecodeSnapshot(name, data)
 }
