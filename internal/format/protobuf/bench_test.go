@@ -67,6 +67,20 @@ func BenchmarkCompare(b *testing.B) {
 	})
 }
 
+func BenchmarkWitnesses(b *testing.B) {
+	eachSize(b, func(b *testing.B, fields int) {
+		text := wide(fields, "")
+		older, newer := link(b, text), link(b, strings.ReplaceAll(text, "string", "sint32"))
+		for b.Loop() {
+			for _, f := range compare(newer, older, finding.Backward) {
+				if f.Prove() == nil {
+					b.Fatal(f.Message)
+				}
+			}
+		}
+	})
+}
+
 func BenchmarkReview(b *testing.B) {
 	for _, kind := range [][2]string{{"ordinary", ""}, {"compiled", ` [(confluent.field_meta).doc = "The key."]`}} {
 		b.Run(kind[0], func(b *testing.B) {

@@ -133,6 +133,9 @@ func (c *comparison) findHarms() {
 		} else {
 			c.messageHarms(p)
 		}
+		for _, s := range p.out {
+			c.originHarm(s)
+		}
 	}
 	c.spreadCauses(finding.Error)
 	c.spreadCauses(finding.Warning)

@@ -108,6 +108,15 @@ func TestBreakIsPlacedInTheImportedFile(t *testing.T) {
 	}
 }
 
+func TestStandardTypeSwappedInAnImportIsNotSafe(t *testing.T) {
+	with := func(typ string) *Schema {
+		return link(t, p3+`import "a.proto";`+order("A a = 1;"), "a.proto", p3+"message A { google.protobuf."+typ+" at = 1; }")
+	}
+	if got := summary(compare(with("Duration"), with("Timestamp"), finding.Backward)); got != "field-type-changed:error imported-type-changed:error" {
+		t.Error(got)
+	}
+}
+
 func TestMovedPackageIsRefusedButSafe(t *testing.T) {
 	in := func(pkg string) string { return `syntax = "proto3"; package ` + pkg + ";" }
 	at := func(pkg string) *Schema {

@@ -61,6 +61,8 @@ func FuzzEngine(f *testing.F) {
 		p3 + order("repeated E m = 1; message E { option map_entry = true; string key = 1; E value = 2; } int32 s = 2;"),
 		p2 + order("required Status s = 2 [default = OPEN]; optional group M = 1 { repeated int32 n = 1; } extensions 3 to max;") + status + "extend Order { optional Order b = 3; }",
 		`edition = "2023"; option features.field_presence = IMPLICIT; message Order { Order m = 1 [features.message_encoding = DELIMITED]; } service S { rpc A (Order) returns (Order); }`,
+		p3 + order("oneof a { int32 a = 1; int32 b = 2; } oneof b { bool c = 2; bool d = 3; bool e = 4; } string f = 3;") + "enum E { A = 0; A = 1; }",
+		p3 + order("") + "enum Order { A = 0; }",
 		"CgFhEgRzaG9wIhAKBU9yZGVyEgcKAW0YASgFYgZwcm90bzM=",
 	}
 	for i, seed := range seeds {

@@ -133,7 +133,7 @@ func (c *comparison) oneofHarm(p *pair, choice *oneof) {
 	var first *member
 	for _, r := range choice.members {
 		switch w := c.writer.members(p.writer).number(r.number); {
-		case w == nil || w == first:
+		case w == nil || p.reader.members.number(r.number) != r:
 		case first == nil:
 			first = w
 		case w.oneof == nil || w.oneof != first.oneof:

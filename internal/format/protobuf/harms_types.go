@@ -97,30 +97,31 @@ func (c *comparison) unknownTypeHarm(p *pair, w, r *member) {
 	p.add(typeAspect, h)
 }
 
-// replacementHarm judges a field whose message or enum is now another one.
-func (c *comparison) replacementHarm(s *step) {
+// originHarm judges a field whose type comes from elsewhere, by what the bytes cannot show.
+func (c *comparison) originHarm(s *step) {
 	written, read := s.to.writer, s.to.reader
-	h := &harm{writer: s.writer, reader: s.reader, below: s}
-	describe := func(consequence string) finding.Finding {
-		return c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, consequence)
-	}
 	standard := (written.doc.builtIn || read.doc.builtIn) && written.fullName != read.fullName
-	switch {
-	case s.to.replaced() && s.to.cause != nil:
-		h.Finding = describe(", whose numbers mean something else")
-		h.Severity = s.to.cause.Severity
-	case standard && (written.doc.builtIn && read.doc.builtIn || !c.alike(s.to)):
-		h.Finding, h.below = describe(", whose values mean something else"), nil
-	case !s.to.replaced() && written.kind == messageKind && c.changedPackage(s):
-		// The bytes are judged inside the pair, so this is kept out of the way of refusals.
-		h.Finding, h.below = describe("; its generated classes and its type URL change"), nil
-		h.Severity = finding.Warning
-		s.from.add(meaningAspect, h)
-		return
-	default:
-		return
+	if standard && (written.doc.builtIn && read.doc.builtIn || !alike(s.to)) {
+		f := c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, ", whose values mean something else")
+		s.from.add(typeAspect, &harm{Finding: f, writer: s.writer, reader: s.reader})
 	}
-	s.from.add(typeAspect, h)
+}
+
+// replacementHarm judges a field whose message or enum is now another one, once the harms inside are known.
+func (c *comparison) replacementHarm(s *step) {
+	origin := s.from.harmFrom[harmKey{s.writer.number, typeAspect}]
+	switch {
+	case s.to.replaced() && s.to.cause != nil && origin != nil:
+		origin.below = s
+	case s.to.replaced() && s.to.cause != nil:
+		f := c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, ", whose numbers mean something else")
+		f.Severity = s.to.cause.Severity
+		s.from.add(typeAspect, &harm{Finding: f, writer: s.writer, reader: s.reader, below: s})
+	case origin == nil && !s.to.replaced() && s.to.writer.kind == messageKind && changedPackage(s):
+		f := c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, "; its generated classes and its type URL change")
+		f.Severity = finding.Warning
+		s.from.add(meaningAspect, &harm{Finding: f, writer: s.writer, reader: s.reader})
+	}
 }
 
 // replacementSeverity weighs names that differ between a type and its replacement.
@@ -133,13 +134,13 @@ func (g *pairing) replacementSeverity(p *pair) finding.Severity {
 }
 
 // changedPackage holds where a field's type moved to another package, and the field's message did not move with it.
-func (c *comparison) changedPackage(s *step) bool {
+func changedPackage(s *step) bool {
 	was, is := s.to.writer.doc.pkg, s.to.reader.doc.pkg
 	return was != is && (was != s.from.writer.doc.pkg || is != s.from.reader.doc.pkg)
 }
 
 // alike reports whether two types have the same names, numbers and scalars.
-func (c *comparison) alike(p *pair) bool {
+func alike(p *pair) bool {
 	return slices.EqualFunc(p.writer.members.numbered, p.reader.members.numbered, func(w, r *member) bool {
 		return w.number == r.number && w.name == r.name && w.typ.scalar == r.typ.scalar
 	})
@@ -172,7 +173,7 @@ func (c *comparison) enumHarms(p *pair) {
 	written, read := &p.writer.members, &p.reader.members
 	for _, w := range written.written {
 		namesake, r := read.named(w.name), read.number(w.number)
-		if namesake != nil && namesake.number == w.number {
+		if namesake != nil && namesake.number == w.number || written.named(w.name) != w {
 			continue
 		}
 		h := &harm{writer: w, reader: r, probe: probeEnumValue}

@@ -161,10 +161,11 @@ func (s *Schema) attachExtensions() {
 // first. A file that only re-exports others has their messages.
 func (s *Schema) namedMessage(name string) *declaration {
 	for _, doc := range s.exported() {
+		candidates := []*declaration{doc.types[name], doc.named(name)}
 		if name == "" && len(doc.messages) > 0 {
-			return doc.types[doc.messages[0].fullName]
+			candidates = append(candidates, doc.types[doc.messages[0].fullName])
 		}
-		for _, found := range []*declaration{doc.types[name], doc.named(name)} {
+		for _, found := range candidates {
 			if found != nil && !found.isEnum() {
 				return found
 			}

@@ -12,6 +12,7 @@ type roster struct {
 	written []*member
 	// numbered is sorted. Of members that share a number it holds the last, as the registry does.
 	numbered []*member
+	required []*member
 
 	// Most comparisons never ask for a name, so the index is built on demand.
 	namesOnce sync.Once
@@ -20,6 +21,11 @@ type roster struct {
 
 // index must be called once written is complete.
 func (r *roster) index() {
+	for _, m := range r.written {
+		if m.label == required {
+			r.required = append(r.required, m)
+		}
+	}
 	ascending := true
 	for i := 1; i < len(r.written); i++ {
 		ascending = ascending && r.written[i-1].number < r.written[i].number

@@ -269,7 +269,7 @@ func (c *comparison) examineNewcomers(p *pair, choice *oneof) {
 	settled := false
 	for _, r := range choice.members {
 		switch w := p.writer.members.number(r.number); {
-		case w == nil || w.isGroup() || r.isGroup():
+		case w == nil || w.isGroup() || r.isGroup() || p.reader.members.number(r.number) != r:
 		case w.oneof == nil:
 			moved, names = append(moved, w), append(names, quote(r.name))
 		default:

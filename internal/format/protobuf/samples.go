@@ -1,10 +1,12 @@
 package protobuf
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -77,6 +79,9 @@ func (s *Schema) emptyMessage(d *declaration) (protoreflect.Message, error) {
 	if d == nil {
 		return nil, errors.New("the file declares no message")
 	}
+	if s.symbols[d.fullName] != d {
+		return nil, fmt.Errorf("%s is declared twice", d.fullName)
+	}
 	loaded, err := s.loadRuntime()
 	if err != nil {
 		return nil, err
@@ -106,7 +111,15 @@ func (s *Schema) decode(d *declaration, data []byte) (protoreflect.Message, erro
 
 // check finds a missing required field and, for a writer, a number that a closed enum lacks.
 func (s *Schema) check(d *declaration, message protoreflect.Message, writing bool) error {
-	for _, field := range s.members(d).numbered {
+	fields := slices.Clone(s.members(d).required)
+	message.Range(func(set protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+		if field := s.members(d).number(int32(set.Number())); field.label != required {
+			fields = append(fields, field)
+		}
+		return true
+	})
+	slices.SortStableFunc(fields, func(a, b *member) int { return cmp.Compare(a.number, b.number) })
+	for _, field := range fields {
 		values := s.held(message, field)
 		switch {
 		case writing && len(values) < len(s.sent(message, field)):

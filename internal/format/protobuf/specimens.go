@@ -81,11 +81,12 @@ func (s *Schema) completed(d *declaration, fields []byte) []byte {
 
 func (s *Schema) complete(d *declaration, fields []byte, depth int, budget *int) []byte {
 	var filled []byte
-	for _, field := range d.members.numbered {
+	needed := d.members.required
+	if value := d.members.number(2); d.kind == entryKind && s.holdsMessage(value) {
 		// A map's entry always has a value.
-		if field.label != required && (!field.inMap() || !s.holdsMessage(field)) {
-			continue
-		}
+		needed = []*member{value}
+	}
+	for _, field := range needed {
 		if *budget--; *budget < 0 || depth == 0 {
 			break
 		}

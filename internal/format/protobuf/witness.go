@@ -91,7 +91,7 @@ func (g *pairing) plan(route []*step, h *harm) *trial {
 	if t.top = t.holder; len(t.route) > 0 {
 		t.top = t.route[0].from
 	}
-	if t.top.writer.kind == entryKind {
+	if t.top.writer.kind != messageKind || g.reader.symbols[t.top.reader.fullName] != t.top.reader {
 		return nil
 	}
 	return t
