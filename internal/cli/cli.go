@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,8 +55,8 @@ func (a *app) execute(args []string) (err error) {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
-	if usage, ok := errors.AsType[usageError](err); ok || err != nil && command == root {
-		return &check.Failure{Class: check.ConfigFailure, Message: cmp.Or(usage.error, err).Error(), Hint: "see `" + command.CommandPath() + " --help`"}
+	if _, ok := errors.AsType[usageError](err); ok {
+		return &check.Failure{Class: check.ConfigFailure, Message: err.Error(), Hint: "see `" + command.CommandPath() + " --help`"}
 	}
 	return err
 }
@@ -72,6 +71,8 @@ is the data safe, who gets hurt, and in what order do we deploy?`,
   schemagate compare old.avsc new.avsc
   schemagate release --evidence-dir evidence`,
 		Version:           versionText(),
+		Args:              noSuchCommand,
+		RunE:              func(root *cobra.Command, _ []string) error { return root.Help() },
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start() },

@@ -114,6 +114,18 @@ func explainFlagError(command *cobra.Command, err error) error {
 	return usageError{fmt.Errorf("%w%s", err, suggest.DidYouMean("--"+unknown.GetSpecifiedName(), known))}
 }
 
+// noSuchCommand refuses a word that is none of the command's subcommands.
+func noSuchCommand(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var known []string
+	for _, child := range command.Commands() {
+		known = append(known, child.Name())
+	}
+	return usageError{fmt.Errorf("unknown command %q%s", args[0], suggest.DidYouMean(args[0], known))}
+}
+
 // arguments marks a wrong number of arguments as a fault of the command line.
 func arguments(rule cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {

@@ -16,7 +16,7 @@ func (a *app) hookCommand() *cobra.Command {
 	const example = "  schemagate hook install"
 	command := &cobra.Command{
 		Use: "hook", Short: "Manage the git pre-commit hook", Example: example,
-		Args: arguments(cobra.NoArgs),
+		Args: noSuchCommand,
 		RunE: func(*cobra.Command, []string) error {
 			return usageError{errors.New("hook needs a subcommand: install")}
 		},

@@ -165,6 +165,9 @@ func plural(n int, noun string) string {
 }
 
 func failureLabel(f check.Failure) string {
+	if f.Class == check.ConfigFailure {
+		return "error" // the class covers usage and local files too
+	}
 	return joinFilled(" ", string(f.Class), "error")
 }
 
