@@ -96,7 +96,7 @@ func TestBreakIsPlacedInTheImportedFile(t *testing.T) {
 		var got []string
 		for _, f := range compare(newer, older, direction) {
 			witness := f.Prove()
-			got = append(got, f.Place.String()+" "+f.Path+" "+f.RegistryCode+" "+f.Old+">"+f.New+" "+witness.Type)
+			got = append(got, f.String()+" "+f.Path+" "+f.RegistryCode+" "+f.Old+">"+f.New+" "+witness.Type)
 		}
 		want := []string{
 			"b.proto:3:2 Meter.n FIELD_SCALAR_KIND_CHANGED int32>string shop.Reading",

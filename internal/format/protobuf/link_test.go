@@ -64,25 +64,28 @@ func TestInvalidCandidates(t *testing.T) {
 func TestWhatOnlyProtocRefuses(t *testing.T) {
 	const refused = "protoc-rejects:warning"
 	for text, want := range map[string]string{
-		order("int32 a = 1; int32 b = 1;"):                                 "number-conflict:error",
-		order("int32 a = 7; reserved 5 to 9;"):                             "number-conflict:error",
-		order("int32 a = 010;"):                                            "number-conflict:error",
-		order("map<string, Absent> m = 1;"):                                "missing-import:error",
-		`import "nowhere.proto";`:                                          "missing-import:warning",
-		`import "back.proto";`:                                             refused,
-		order("int32 a = 1; int32 a = 2;"):                                 refused,
-		order("int32 a_b = 1; int32 aB = 2;"):                              refused,
-		order("int32 a = 19000;"):                                          refused,
-		order(`int32 a = 1; reserved "a";`):                                refused,
-		order("reserved 1 to 5, 3;"):                                       refused,
-		order("int32 a = 1 [default = 1];"):                                refused,
-		order("int32 a = 1 [(unknown) = 1];"):                              refused,
-		order("map<string, int32> m = 1; message MEntry {}"):               refused,
-		order("message shop {} shop.Order o = 1;"):                         refused,
-		"enum A { X = 0; } enum B { X = 0; }":                              refused,
-		"enum A { X = 1; }":                                                refused,
-		`option java_package = 1;`:                                         refused,
-		order("int32 a = 1 [deprecated = true]; map<int32, Order> m = 2;"): "",
+		order("int32 a = 1; int32 b = 1;"):                   "number-conflict:error",
+		order("int32 a = 7; reserved 5 to 9;"):               "number-conflict:error",
+		order("int32 a = 010;"):                              "number-conflict:error",
+		order("map<string, Absent> m = 1;"):                  "missing-import:error",
+		`import "nowhere.proto";`:                            "missing-import:warning",
+		`import "back.proto";`:                               refused,
+		order("int32 a = 1; int32 a = 2;"):                   refused,
+		order("int32 a_b = 1; int32 aB = 2;"):                refused,
+		order("int32 a = 19000;"):                            refused,
+		order(`int32 a = 1; reserved "a";`):                  refused,
+		order("reserved 1 to 5, 3;"):                         refused,
+		order("int32 a = 1 [default = 1];"):                  refused,
+		order("int32 a = 1 [(unknown) = 1];"):                refused,
+		order("map<string, int32> m = 1; message MEntry {}"): refused,
+		order("message shop {} shop.Order o = 1;"):           refused,
+		"enum A { X = 0; } enum B { X = 0; }":                refused,
+		`import "confluent/meta.proto";` + order(`int32 a = 1 [(confluent.field_meta).docs = "A."];`):              refused,
+		`import "confluent/meta.proto";` + order(`int32 a = 1 [(confluent.field_meta) = {doc: "A.", doc: "B."}];`): refused,
+		order(`int32 a = 1 [(confluent.field_meta).doc = "A."];`):                                                  refused,
+		"enum A { X = 1; }":        refused,
+		`option java_package = 1;`: refused,
+		order("int32 a = 1 [deprecated = true]; map<int32, Order> m = 2;"):                              "",
 		`import "confluent/meta.proto";` + order(`int32 a = 1 [(confluent.field_meta) = {doc: "A."}];`): "",
 	} {
 		if got := summary(link(t, p3+text, "back.proto", p3+`import "main.proto";`).Review(nil)); got != want {
@@ -92,7 +95,7 @@ func TestWhatOnlyProtocRefuses(t *testing.T) {
 }
 
 func TestOrdinaryFilesAreNotCompiled(t *testing.T) {
-	if s := link(t, wide(40, " [deprecated = true]")); !s.surelyCompiles(s.root()) {
+	if s := link(t, wide(40, ` [deprecated = true, (confluent.field_meta) = {doc: "A.", params: [{key: "unit", value: "ms"}], tags: "PII"}]`)); !s.surelyCompiles(s.root()) {
 		t.Error("the screen doubts an ordinary file")
 	}
 }

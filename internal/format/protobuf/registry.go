@@ -2,9 +2,7 @@ package protobuf
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
-	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -224,92 +222,4 @@ func (c *comparison) refuseImports() {
 			return &harm{pair: s.from, below: &s}
 		})
 	}
-}
-
-func (c *comparison) examineOneofs(p *pair) {
-	read := make(map[string]*oneof, len(p.reader.oneofs))
-	for _, choice := range p.reader.oneofs {
-		read[choice.name] = choice
-		c.examineNewcomers(p, choice)
-	}
-	for _, choice := range p.writer.oneofs {
-		for _, w := range choice.members {
-			switch r := p.reader.members.number(w.number); {
-			case read[choice.name] == nil || w.isGroup() || p.writer.members.number(w.number) != w:
-			case r != nil && r.oneof != nil && r.oneof.name == choice.name && !r.isGroup():
-				c.examineField(p, p, w, r)
-			default:
-				c.refuseLeaver(p, w, r)
-			}
-		}
-	}
-}
-
-// refuseLeaver is for a member of the writer's oneof that the reader's lacks.
-func (c *comparison) refuseLeaver(p *pair, w, r *member) {
-	var f finding.Finding
-	switch older, newer := byAge(c.pairing, w, r); {
-	case older == nil:
-		f = c.at(oneofMemberAdded, p, w, r, nameSpan, "new member %q of oneof %q is unknown to old readers", w.name, w.oneof.name)
-		f.Novelty = finding.UnknownField
-	case newer == nil:
-		f = c.at(oneofMemberRemoved, p, w, r, nameSpan, "member %q was removed from oneof %q", w.name, w.oneof.name)
-		f.Novelty = finding.UnknownField
-	default:
-		f = c.at(oneofMembershipChanged, p, w, r, nameSpan, "field %q moved from %s to %s", newer.name, home(older), home(newer))
-	}
-	was, is := byAge(c.pairing, home(w), home(r))
-	c.refuse(f, "ONEOF_FIELD_REMOVED", was, is, p.claim(oneofAspect, w))
-}
-
-// examineNewcomers looks at the writer's plain fields that are in the reader's oneof.
-func (c *comparison) examineNewcomers(p *pair, choice *oneof) {
-	var moved []*member
-	var names []string
-	settled := false
-	for _, r := range choice.members {
-		switch w := p.writer.members.number(r.number); {
-		case w == nil || w.isGroup() || r.isGroup() || p.reader.members.number(r.number) != r:
-		case w.oneof == nil:
-			moved, names = append(moved, w), append(names, quote(r.name))
-		default:
-			settled = true
-		}
-	}
-	code, what := "MULTIPLE_FIELDS_MOVED_TO_ONEOF", "fields "+listed(names)
-	if len(moved) == 1 && settled {
-		code, what = "FIELD_MOVED_TO_EXISTING_ONEOF", "field "+names[0]
-	} else if len(moved) < 2 {
-		return
-	}
-	way := "into"
-	if c.forward {
-		way = "out of"
-	}
-	f := c.at(oneofMembershipChanged, p, moved[0], p.reader.members.number(moved[0].number), nameSpan, "%s moved %s oneof %q", what, way, choice.name)
-	was, is := byAge(c.pairing, strings.Join(names, " "), "oneof "+quote(choice.name))
-	c.refuse(f, code, was, is, p.claim(oneofAspect, append(moved, choice.members...)...))
-}
-
-// home says which oneof a field is in.
-func home(m *member) string {
-	switch {
-	case m == nil:
-		return ""
-	case m.oneof == nil:
-		return "the message itself"
-	}
-	return "oneof " + quote(m.oneof.name)
-}
-
-// listed joins a few words for a sentence.
-func listed(words []string) string {
-	const most = 4
-	if len(words) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:most-1], ", "), len(words)-most+1)
-	}
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }
