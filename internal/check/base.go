@@ -145,8 +145,7 @@ func changeOf(item *Item) Change {
 	}
 	candidate, _ := item.link()
 	old, _ := item.old.schema()
-	if candidate != nil && old != nil && candidate.Type() == old.Type() && candidate.Identity() == old.Identity() &&
-		slices.Equal(history.OpaquePins(item.Graph.Root), history.OpaquePins(item.old.graph.Root)) {
+	if candidate != nil && old != nil && candidate.Type() == old.Type() && candidate.Identity() == old.Identity() {
 		return Unchanged
 	}
 	return Changed
@@ -182,5 +181,5 @@ func (g *Gate) baseVersion(item *Item) *history.Version {
 		return nil
 	}
 	id := finding.Version{Source: finding.FromGit, Commit: g.base.Commit}
-	return &history.Version{ID: id, Schema: old, Pins: history.OpaquePins(item.old.graph.Root)}
+	return &history.Version{ID: id, Schema: old}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
-	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -154,9 +153,7 @@ func (r *review) try(candidate schema.Schema, versions []earlier, heir schema.Sc
 	if r.Change == Unchanged {
 		r.Combinations, r.Rollout = nil, ""
 	}
-	if previous := t.previous(); previous != nil {
-		r.guardPins(previous.Version)
-	}
+	r.guardPins(&t)
 	return v
 }
 
@@ -166,24 +163,6 @@ func (s *Subject) record(v verdict, versions []earlier) {
 	s.Compared = nil
 	for _, old := range versions {
 		s.Compared = append(s.Compared, old.ID)
-	}
-}
-
-// guardPins reports a pin that moved while neither version can be read.
-func (r *review) guardPins(previous history.Version) {
-	for _, old := range previous.Pins {
-		if slices.Contains(history.OpaquePins(r.item.Graph.Root), old) {
-			continue
-		}
-		for _, pin := range r.item.Settings.References {
-			if pin.Subject == old.Subject && pin.Version != old.Version {
-				f := pinUnchecked.At(pin.Place, pin.Name, "%s moves from version %d to %d of %s, which cannot be compared without the registry",
-					pin.Name, old.Version, pin.Version, pin.Subject)
-				f.Old, f.New = old.String(), schema.Pin{Subject: pin.Subject, Version: pin.Version}.String()
-				r.report(r.mildInHook(f))
-				r.RegistryAccepts = nil
-			}
-		}
 	}
 }
 

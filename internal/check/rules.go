@@ -67,7 +67,7 @@ var (
 	pinUnchecked = finding.Rule{
 		ID: "contract/pin-unchecked", Kind: finding.Policy, Severity: finding.Error,
 		Summary: "a pinned reference moved in a run without a registry",
-		Why:     "Only the registry holds the two versions, so nothing is known about the change between them.",
+		Why:     "Only the registry holds a pinned version. Without it, nothing is known about a move to another version, or between a pinned type and a local one.",
 		Fix:     "run the check with the registry or with --snapshot",
 	}
 	notChecked = finding.Rule{

@@ -15,17 +15,4 @@ type Version struct {
 	Schema schema.Schema
 	// Time is when the version was committed or registered; zero means unknown.
 	Time time.Time
-	// Pins lists the versions that it takes on trust, for lack of a registry.
-	Pins []schema.Pin
-}
-
-// OpaquePins lists the pinned versions in a file's closure that were not fetched.
-func OpaquePins(root *schema.File) []schema.Pin {
-	var pins []schema.Pin
-	for _, file := range root.Closure() {
-		if file.Opaque() {
-			pins = append(pins, *file.Pin)
-		}
-	}
-	return pins
 }

@@ -56,6 +56,7 @@ type Schema interface {
 	// Outline lists the schema's elements, those of its references too, parents first.
 	Outline() []Element
 	// Field follows field names from the top of a message, through unions, lists and maps.
+	// Inside an opaque type every name is found, as an empty Element.
 	Field(names []string) (Element, bool)
 	// Publish gives what a registry must be sent. Inline asks for no references.
 	Publish(inline bool) (Publication, error)

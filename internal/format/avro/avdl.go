@@ -119,6 +119,9 @@ func (l *linker) typesOf(files ...*schema.File) []*node {
 	var types []*node
 	seen := map[*node]bool{}
 	for _, file := range files {
+		if file.Opaque() {
+			continue
+		}
 		for _, name := range file.Document.Defines() {
 			if n := l.byName[name]; n != nil && !seen[n] {
 				seen[n] = true

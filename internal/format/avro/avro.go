@@ -25,6 +25,8 @@ type linked struct {
 	picked bool
 	// named lists the named types that root reaches, in the order of first use.
 	named []*node
+	// trusts says that one of them is opaque.
+	trusts bool
 
 	identity func() schema.Digest
 	// essence is equal for two schemas that Java takes for the same.
@@ -38,6 +40,7 @@ type linked struct {
 func newLinked(file *schema.File, root *node, options schema.LinkOptions, picked bool) *linked {
 	s := &linked{file: file, root: root, options: options, picked: picked, named: reachedBy(root)}
 	labelTypes(s.named)
+	s.trusts = len(s.Trusted()) > 0
 	s.identity = sync.OnceValue(func() schema.Digest { return s.digest(canon{normalize: options.Normalize}) })
 	s.essence = sync.OnceValue(func() schema.Digest { return s.digest(canon{essentials: true}) })
 	s.types = sync.OnceValue(func() map[string]*node { return indexTypes(s.named) })

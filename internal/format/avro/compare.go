@@ -114,12 +114,15 @@ func (c *comparison) walk(r, w *node, at site) {
 		at.standing = accepted
 	}
 	switch {
+	case c.verdict.takesOnTrust(r, w):
 	case w.kind == unionKind:
 		c.walkWrittenUnion(r, w, at)
 	case r.kind == unionKind:
 		c.walkIntoUnion(r, w, at)
 	case r.kind != w.kind && !promotes(w.kind, r.kind):
 		c.unreadableType(w, at, typeMismatch)
+	case r.opaque() || w.opaque():
+		c.unreadableType(w, at, nameMismatch)
 	case r.kind.named():
 		if at.standing != accepted && !c.verdict.namesMatch(r, w) && !c.renamed(r, w) {
 			c.unreadableType(w, at, nameMismatch)

@@ -25,6 +25,8 @@ type valueError struct {
 	// steps lead from the faulty value out to the top, as in [".price", "[2]", ".lines"].
 	steps []string
 	text  string
+	// opaque says that the type is not known, so the value may well be right.
+	opaque bool
 }
 
 func (e *valueError) Error() string {
@@ -37,7 +39,7 @@ func (e *valueError) Error() string {
 }
 
 func (e *valueError) within(step string) *valueError {
-	return &valueError{steps: append(slices.Clip(e.steps), step), text: e.text}
+	return &valueError{steps: append(slices.Clip(e.steps), step), text: e.text, opaque: e.opaque}
 }
 
 func valueErrorf(format string, args ...any) *valueError {
@@ -54,6 +56,8 @@ func (c *converter) defaultOf(f *field) (*datum, *valueError) {
 
 func (c *converter) convert(n *node, value *jsontree.Value, isDefault bool) (*datum, *valueError) {
 	switch {
+	case n.opaque():
+		return nil, &valueError{opaque: true}
 	case n.kind == unionKind && isDefault:
 		return c.unionDefault(n, value)
 	case n.kind == unionKind:

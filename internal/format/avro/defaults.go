@@ -79,6 +79,9 @@ func (c *defaultChecker) accepts(record *node, f *field) bool {
 
 // fits checks a value against one use of a type.
 func (c *defaultChecker) fits(use *typeDecl, n *node, value *jsontree.Value) bool {
+	if n.opaque() {
+		return true
+	}
 	if use.forward && n.file == c.parsing {
 		if !fitsPlaceholder(value) {
 			c.tooEarly = n

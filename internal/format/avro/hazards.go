@@ -30,7 +30,9 @@ func (c *comparison) symbolReadAsDefault(unknown finding.Finding, r *node, proof
 func (c *comparison) defaultedField(records pair, f, twin *field, at site) {
 	r, w := records.reader, records.writer
 	fallback, fault := c.java.defaults.defaultOf(f)
-	if fault == nil && f.typ.kind == unionKind && fallback.parts[0].typ.kind == arrayKind && len(fallback.parts[0].parts) == 0 {
+	if fault != nil && fault.opaque {
+		fault = nil
+	} else if fault == nil && f.typ.kind == unionKind && fallback.parts[0].typ.kind == arrayKind && len(fallback.parts[0].parts) == 0 {
 		c.emptyArrayInUnion(records, f)
 		return
 	}
@@ -68,6 +70,8 @@ func (c *comparison) unfedField(records pair, f, written *field, at site) *exper
 	if f.defaultValue != nil {
 		if fallback, fault := c.java.defaults.defaultOf(f); fault == nil {
 			return lostValue(records, f, written, fallback, at)
+		} else if fault.opaque {
+			return nil
 		}
 	}
 	return &experiment{trail: at.trail, typ: records.writer, field: f.name}

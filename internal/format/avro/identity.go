@@ -57,6 +57,9 @@ func (c *canon) use(n *node) {
 func (c *canon) definition(n *node) {
 	c.word(n.name)
 	c.word(n.kind.String())
+	if n.opaque() {
+		c.word(n.pin.String())
+	}
 	c.out = strconv.AppendInt(c.out, int64(n.size), 10)
 	c.members(n.properties, nil)
 	if !c.essentials {

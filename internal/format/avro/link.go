@@ -136,6 +136,9 @@ func (l *linker) find(use *typeDecl, file *schema.File) *node {
 	if n := l.byName[use.fallback]; n != nil && use.fallback != "" {
 		return n
 	}
+	if n := l.opaqueType(use, file); n != nil {
+		return n
+	}
 	if key := (missingName{file, use.name}); !l.missing[key] {
 		if l.missing == nil {
 			l.missing = map[missingName]bool{}

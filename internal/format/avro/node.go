@@ -18,6 +18,8 @@ type node struct {
 	// children are the resolved typeDecl.inner.
 	children []*node
 	fields   []field
+	// pin is set on a type that is known only by name.
+	pin *schema.Pin
 }
 
 type field struct {

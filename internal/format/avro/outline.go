@@ -22,6 +22,9 @@ func (s *linked) Outline() []schema.Element {
 		})
 	}
 	for _, n := range s.named {
+		if n.opaque() {
+			continue
+		}
 		elements = append(elements, typeElement(n))
 		for i := range n.fields {
 			elements = append(elements, fieldElement(n, &n.fields[i]))
@@ -35,13 +38,14 @@ func (s *linked) Outline() []schema.Element {
 
 // Field follows field names from the top of a message.
 func (s *linked) Field(names []string) (schema.Element, bool) {
-	within := []*node{s.root}
+	within, trusted := []*node{s.root}, false
 	for depth, name := range names {
 		var next []*node
 		seen := map[*node]bool{}
 		var records []*node
 		for _, n := range within {
 			n.eachNamed(func(record *node) {
+				trusted = trusted || record.opaque()
 				if record.kind == recordKind && !seen[record] && record.field(name) != nil {
 					seen[record] = true
 					records, next = append(records, record), append(next, record.field(name).typ)
@@ -53,7 +57,7 @@ func (s *linked) Field(names []string) (schema.Element, bool) {
 		}
 		within = next
 	}
-	return schema.Element{}, false
+	return schema.Element{}, trusted
 }
 
 // labelsOf lists what a type is called in this version, then what it may have been called before.

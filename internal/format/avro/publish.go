@@ -22,6 +22,9 @@ type printer struct {
 
 // Publish prints the schema, without the comments that other registries refuse.
 func (s *linked) Publish(inline bool) (schema.Publication, error) {
+	if s.trusts {
+		return schema.Publication{}, schema.ErrOpaque
+	}
 	p := printer{known: map[*node]bool{}, listed: map[*schema.File]bool{}, referable: func(*node) bool { return false }}
 	if !inline && !s.picked {
 		p.referable = s.referable()

@@ -98,7 +98,7 @@ func (v *review) reviewField(record *node, f, before *field, recordExisted bool)
 		oldValue, oldFault = v.defaults.defaultOf(before)
 	}
 	switch {
-	case fault != nil && oldFault == nil && (before != nil || !recordExisted):
+	case fault != nil && !fault.opaque && oldFault == nil && (before != nil || !recordExisted):
 		// A new field of an old record needs its default at once, which Compare reports.
 		found := unusableDefault.At(place(f.written.Span), path, "the default of field %q cannot be filled in: %v", f.name, fault)
 		found.Severity, found.Fix = finding.Warning, usableDefaultAdvice(f)

@@ -10,6 +10,9 @@ import (
 
 // Write encodes a sample in plain JSON or in Avro's JSON encoding.
 func (s *linked) Write(sample []byte) ([]byte, error) {
+	if s.trusts {
+		return nil, schema.ErrOpaque
+	}
 	value, err := jsontree.Parse(string(sample), jsontree.Dialect{})
 	if err != nil {
 		return nil, err
@@ -24,6 +27,9 @@ func (s *linked) Write(sample []byte) ([]byte, error) {
 
 // Read decodes a message as Avro's Java reader would with this schema.
 func (s *linked) Read(writer schema.Schema, message []byte) (any, error) {
+	if s.trusts || writer.(*linked).trusts {
+		return nil, schema.ErrOpaque
+	}
 	written, outcome, err := readMessage(s, writer.(*linked), message)
 	switch {
 	case err != nil:

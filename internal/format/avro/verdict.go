@@ -50,6 +50,8 @@ func (v *verdict) accepts(r, w *node) bool {
 
 func (v *verdict) judge(r, w *node) bool {
 	switch {
+	case v.takesOnTrust(r, w):
+		return true
 	case w.kind == unionKind:
 		all := true
 		for _, branch := range w.children {
@@ -58,7 +60,7 @@ func (v *verdict) judge(r, w *node) bool {
 		return all
 	case r.kind == unionKind:
 		return v.acceptingBranch(r, w) != nil
-	case r.kind != w.kind:
+	case r.kind != w.kind || r.opaque() || w.opaque():
 		return false
 	case r.kind == recordKind:
 		named := v.namesMatch(r, w)

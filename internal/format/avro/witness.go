@@ -37,7 +37,7 @@ type experiment struct {
 // run really encodes and reads the message, and returns nil unless the harm shows.
 func (e experiment) run(reader, writer *linked) *finding.Witness {
 	value := e.message(maker{writer.sizes()})
-	if value == nil {
+	if value == nil || reader.needsOpaque(value) {
 		return nil
 	}
 	message, err := encode(value)
@@ -133,7 +133,7 @@ func (m maker) size(n *node) int {
 	case nullKind:
 		return 1
 	case recordKind:
-		if size, known := m.sizes[n]; known {
+		if size, known := m.sizes[n]; known && !n.opaque() {
 			return size
 		}
 		return maxWitnessSize

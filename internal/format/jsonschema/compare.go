@@ -24,12 +24,14 @@ type comparison struct {
 	claimed map[*meaning.Gap]bool
 }
 
-func (s *linked) Compare(old schema.Schema, options schema.CompareOptions) []finding.Finding {
+func (s *linked) Compare(previous schema.Schema, options schema.CompareOptions) []finding.Finding {
+	old := previous.(*linked)
+	s, old = s.alignedWith(old), old.alignedWith(s)
 	c := comparison{
 		candidate: s, backward: options.Direction == finding.Backward, lenient: options.JSONPolicy == schema.Lenient,
 		behind: map[meaning.Passage][]*meaning.Gap{}, claimed: map[*meaning.Gap]bool{},
 	}
-	writer, reader := old.(*linked), s
+	writer, reader := old, s
 	if !c.backward {
 		writer, reader = reader, writer
 	}
@@ -43,7 +45,7 @@ func (s *linked) Compare(old schema.Schema, options schema.CompareOptions) []fin
 		}
 	}
 	findings := c.refusals()
-	return distinguish(append(findings, c.hazards()...), options.Direction)
+	return distinguish(s.unmask(append(findings, c.hazards()...), old), options.Direction)
 }
 
 // distinguish drops repeats, and keeps apart the findings that differ only in the registry's code.

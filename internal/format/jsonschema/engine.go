@@ -36,28 +36,46 @@ func (Engine) Parse(text *schema.Text, syntax schema.Syntax) (schema.Document, e
 
 // linked is a valid schema. All but its validity is worked out when first needed.
 type linked struct {
-	set       *source.Set
-	normalize bool
+	set     *source.Set
+	options schema.LinkOptions
+	loading confluent.Options
+	// written is the root before the references in pins were masked. See source.Mask for exact.
+	written *schema.File
+	pins    map[string]schema.Pin
+	exact   bool
 
-	model    func() *confluent.Model
-	meaning  func() *meaning.Model
-	outline  func() *outline
+	model   func() *confluent.Model
+	meaning func() *meaning.Model
+	outline func() *outline
+	// shown is the outline of the files as they are written.
+	shown    func() *outline
 	identity func() schema.Digest
 }
 
 // Link implements schema.Engine.
 func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema, []finding.Finding) {
-	s := &linked{set: source.NewSet(root), normalize: options.Normalize}
-	s.outline = sync.OnceValue(func() *outline { return newOutline(s.set) })
-	_, expressible := s.set.References()
-	loading := confluent.Options{Bundled: !expressible, Stored: options.Lenient}
-	if faults := confluent.Validate(s.set, loading); len(faults) > 0 {
+	s := newLinked(root, options, opaquePins(root))
+	if faults := confluent.Validate(s.set, s.loading); len(faults) > 0 {
 		return nil, s.invalid(faults)
 	}
-	s.model = sync.OnceValue(func() *confluent.Model { return confluent.Load(s.set, loading) })
-	s.meaning = sync.OnceValue(func() *meaning.Model { return meaning.New(s.set) })
-	s.identity = sync.OnceValue(s.digest)
 	return s, nil
+}
+
+func newLinked(root *schema.File, options schema.LinkOptions, pins map[string]schema.Pin) *linked {
+	s := &linked{options: options, written: root, pins: pins, exact: true}
+	s.outline = sync.OnceValue(func() *outline { return newOutline(s.set) })
+	s.shown = s.outline
+	if len(pins) > 0 {
+		root, s.exact = source.Mask(root, s.Trusted())
+		s.shown = sync.OnceValue(func() *outline { return newOutline(source.NewSet(s.written)) })
+	}
+	s.set = source.NewSet(root)
+	_, expressible := s.set.References()
+	s.loading = confluent.Options{Bundled: !expressible, Stored: options.Lenient}
+	s.model = sync.OnceValue(func() *confluent.Model { return confluent.Load(s.set, s.loading) })
+	s.meaning = sync.OnceValue(func() *meaning.Model { return meaning.New(s.set) })
+	s.identity = sync.OnceValue(func() schema.Digest { return s.withPins(s.digest()) })
+	return s
 }
 
 func (s *linked) invalid(faults []confluent.Fault) []finding.Finding {
@@ -83,11 +101,14 @@ func (s *linked) Identity() schema.Digest { return s.identity() }
 
 // digest hashes the bundle, which is the same whichever way the schema was published.
 func (s *linked) digest() schema.Digest {
-	printer := source.Printer{SortKeys: s.normalize, Number: source.ByScale}
+	printer := source.Printer{SortKeys: s.options.Normalize, Number: source.ByScale}
 	return sha256.Sum256(printer.Append(nil, s.set.Parts().Bundle()))
 }
 
 func (s *linked) Publish(inline bool) (schema.Publication, error) {
+	if len(s.pins) > 0 {
+		return schema.Publication{}, schema.ErrOpaque
+	}
 	if references, expressible := s.set.References(); expressible && !inline {
 		return schema.Publication{Text: s.set.Top().Value.JSON(), References: references}, nil
 	}

@@ -8,9 +8,11 @@ import (
 
 func (s *linked) Field(names []string) (schema.Element, bool) {
 	current := []source.Spot{s.set.Top()}
+	trusted := false
 	for _, name := range names {
 		var next []source.Spot
 		for _, holder := range s.holders(current) {
+			trusted = trusted || len(s.pins) > 0 && source.IsMasked(holder.Value)
 			if property := holder.Entry("properties", name); property != nil {
 				next = append(next, holder.At(property))
 			}
@@ -22,7 +24,7 @@ func (s *linked) Field(names []string) (schema.Element, bool) {
 			return s.outline().elements[index], true
 		}
 	}
-	return schema.Element{}, false
+	return schema.Element{}, trusted
 }
 
 // holders lists the subschemas that may declare the next field below some

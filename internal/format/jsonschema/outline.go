@@ -34,7 +34,7 @@ type position struct {
 	route string
 }
 
-func (s *linked) Outline() []schema.Element { return s.outline().elements }
+func (s *linked) Outline() []schema.Element { return s.shown().elements }
 
 func newOutline(set *source.Set) *outline {
 	o := &outline{set: set, paths: map[*jsontree.Value]string{}, index: map[*jsontree.Value]int{}, keys: map[string]int{}}

@@ -25,6 +25,9 @@ func (s *linked) Read(_ schema.Schema, message []byte) (any, error) {
 }
 
 func (s *linked) validate(message []byte) (*jsontree.Value, error) {
+	if len(s.pins) > 0 {
+		return nil, schema.ErrOpaque
+	}
 	value, err := jsontree.Parse(string(message), jsontree.Dialect{})
 	if err != nil {
 		return nil, fmt.Errorf("the message is not JSON: %w", err)

@@ -30,6 +30,8 @@ type Schema struct {
 	extended map[*declaration]*roster
 	// record is the message that the subject's records hold, if the file has any.
 	record *declaration
+	// pins lists the imports that are opaque.
+	pins []schema.Pin
 
 	identityOnce sync.Once
 	identity     schema.Digest

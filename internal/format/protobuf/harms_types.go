@@ -44,6 +44,9 @@ func (c *comparison) typeHarm(p *pair, w, r *member) {
 	written, read := c.writer.kindOf(w), c.reader.kindOf(r)
 	h := &harm{writer: w, reader: r, probe: probeValue}
 	switch {
+	case c.opaque(w, r):
+		c.opaqueTypeHarm(p, w, r)
+		return
 	case c.unknown(w, r):
 		c.unknownTypeHarm(p, w, r)
 		return

@@ -56,6 +56,9 @@ func (c *canon) file(u *unit) {
 		syntax = doc.dialect()
 	}
 	c.put("file", u.name, syntax, doc.pkg)
+	if u.file.Opaque() {
+		c.put("pin", u.file.Pin.String())
+	}
 	for _, reference := range ordered(c, u.file.References, func(a, b schema.Reference) int { return cmp.Compare(a.Name, b.Name) }) {
 		c.put("reference", reference.Name)
 	}

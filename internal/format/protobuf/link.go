@@ -37,6 +37,10 @@ func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema
 
 // gather adds a file and what it refers to. Of two references with one name the first wins.
 func (s *Schema) gather(name string, file *schema.File) []finding.Finding {
+	if file.Opaque() {
+		s.addOpaque(name, file)
+		return nil
+	}
 	doc, ok := file.Document.(*document)
 	if !ok {
 		return []finding.Finding{unresolvedReference.At(finding.Place{File: file.Path}, name, "import %q is not a Protobuf file", name)}
@@ -210,7 +214,7 @@ func (s *Schema) problems() []finding.Finding {
 			found = append(found, problem)
 		}
 		for _, use := range u.doc.uses {
-			if s.targets[use] == nil && !use.inMap() {
+			if s.targets[use] == nil && !use.inMap() && !s.trusts(use) {
 				unknown = append(unknown, use)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 func (s *Schema) Outline() []schema.Element {
 	o := outliner{Schema: s, taken: map[string]int{}}
 	for _, u := range s.units {
-		if !u.doc.builtIn && s.unitOf[u.doc] == u {
+		if !u.doc.builtIn && !u.file.Opaque() && s.unitOf[u.doc] == u {
 			o.file(u)
 		}
 	}
@@ -40,9 +40,13 @@ func (s *Schema) Field(names []string) (schema.Element, bool) {
 		if i == len(names)-1 {
 			return s.memberElement(message, field), true
 		}
-		if message = s.target(&field.typ); field.isMap() {
-			message = s.target(&message.members.number(2).typ)
+		if field.isMap() {
+			field = field.typ.inline.members.number(2)
 		}
+		if s.trusts(&field.typ) {
+			return schema.Element{}, true
+		}
+		message = s.target(&field.typ)
 	}
 	return schema.Element{}, false
 }

@@ -22,7 +22,7 @@ func (s *Schema) compilerObjections(older *Schema) []finding.Finding {
 	doubtful := false
 	for _, u := range s.units {
 		for _, use := range u.doc.uses {
-			if s.targets[use] == nil {
+			if s.targets[use] == nil && !s.trusts(use) {
 				f := s.unknownTypeAt(missingImport, use)
 				f.Severity = finding.Error
 				findings = append(findings, f)

@@ -152,7 +152,7 @@ func (s *Schema) spellsOutMap(d *declaration) bool {
 func (c *comparison) examineField(holder, p *pair, w, r *member) {
 	written, read := c.writer.target(&w.typ), c.reader.target(&r.typ)
 	switch kind := c.writer.registryKind(w); {
-	case c.unknown(w, r) && w.typ.name == r.typ.name:
+	case c.unknown(w, r) && w.typ.name == r.typ.name, c.sameOnTrust(w, r):
 	case kind != c.reader.registryKind(r):
 		c.refuseType(p, w, r, "FIELD_KIND_CHANGED")
 	case kind == scalarField:

@@ -18,6 +18,9 @@ import (
 
 // Write implements schema.Schema. The sample is Protobuf JSON of the record's message.
 func (s *Schema) Write(sample []byte) ([]byte, error) {
+	if len(s.pins) > 0 {
+		return nil, schema.ErrOpaque
+	}
 	message, err := s.emptyMessage(s.record)
 	if err != nil {
 		return nil, err
@@ -59,6 +62,9 @@ func sampleError(sample []byte, message string) error {
 // Read implements schema.Schema. As a deserializer does, it takes the message
 // that the writer named, if it has one of that name.
 func (s *Schema) Read(writer schema.Schema, data []byte) (any, error) {
+	if len(s.pins)+len(writer.(*Schema).pins) > 0 {
+		return nil, schema.ErrOpaque
+	}
 	d := s.record
 	if written := writer.(*Schema).record; written != nil && s.options.Record == "" {
 		if namesake := s.root().doc.named(written.path); namesake != nil && !namesake.isEnum() {

@@ -29,6 +29,9 @@ func (s *Schema) specimens(field *member) [][]byte {
 }
 
 func (s *Schema) scalarSpecimens(field *member) [][]byte {
+	if s.trusts(&field.typ) {
+		return nil
+	}
 	var numbers []uint64
 	kind := s.kindOf(field)
 	switch kind {

@@ -77,7 +77,7 @@ func trace(h *harm) (route []*step, causes []*harm) {
 
 // plan returns nil where no message can show the harm.
 func (g *pairing) plan(route []*step, h *harm) *trial {
-	if h.probe == noProbe || len(route) > maxWitnessDepth {
+	if h.probe == noProbe || h.writer != nil && h.reader != nil && g.opaque(h.writer, h.reader) || len(route) > maxWitnessDepth {
 		return nil
 	}
 	t := &trial{pairing: g, harm: h, route: route, holder: h.pair, w: h.writer, r: h.reader}
