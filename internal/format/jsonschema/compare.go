@@ -83,18 +83,14 @@ func (c *comparison) refusals() []finding.Finding {
 			own[i] = c.claimKeyword(d)
 		}
 	}
+	for i, d := range c.differences {
+		if d.Keyword == "" && d.Crash == 0 {
+			own[i] = c.claimForm(d)
+		}
+	}
 	var findings []finding.Finding
 	for i, d := range c.differences {
-		var found []finding.Finding
-		switch refused := c.change(d.Keyword, d.Name, d.Writer, d.Reader); {
-		case d.Crash != 0:
-			found = append(found, c.prove(refused.wordCrash(d.Crash), d, own[i]))
-		case d.Keyword != "":
-			found = append(found, c.prove(refused.word(), d, own[i]))
-		default:
-			found = c.formCauses(d)
-		}
-		for _, f := range found {
+		for _, f := range c.wordDifference(d, own[i]) {
 			f.RegistryCode = d.Code
 			findings = append(findings, f)
 		}
@@ -117,36 +113,50 @@ func (c *comparison) claimKeyword(d confluent.Difference) []*meaning.Gap {
 	return gaps
 }
 
-// formCauses names what really breaks where the registry says only that two forms differ.
-func (c *comparison) formCauses(d confluent.Difference) []finding.Finding {
+// claimForm returns what really breaks where the registry says only that two forms differ.
+func (c *comparison) claimForm(d confluent.Difference) []*meaning.Gap {
 	beneath := c.behind[meaning.Passage{Reader: d.Reader}]
-	var findings []finding.Finding
-	for _, gap := range beneath {
-		if c.claimed[gap] || gap.Example == nil || c.isMild(gap) || c.leavesToNext(d, gap) {
-			continue
-		}
-		c.claimed[gap] = true
-		f := c.wordGap(gap)
-		f.Prove = prover(gap)
-		findings = append(findings, f)
-	}
-	if len(findings) > 0 {
-		return findings
-	}
-	for _, suspect := range d.Suspects {
-		findings = append(findings, c.prove(c.change(suspect.Keyword, suspect.Name, suspect.Writer, suspect.Reader).word(), d, beneath))
-	}
-	if len(findings) == 0 {
-		findings = append(findings, c.prove(c.change("", "", d.Writer, d.Reader).wordCode(d.Code), d, beneath))
+	causes := slices.DeleteFunc(slices.Clone(beneath), func(gap *meaning.Gap) bool {
+		return gap.Example == nil || c.isMild(gap) || leavesToNext(d, gap)
+	})
+	if fresh := slices.DeleteFunc(slices.Clone(causes), func(gap *meaning.Gap) bool { return c.claimed[gap] }); len(fresh) > 0 {
+		causes = fresh
 	}
 	for _, gap := range beneath {
 		c.claimed[gap] = c.claimed[gap] || gap.Example == nil && gap.Cause != meaning.Advisory
+	}
+	for _, gap := range causes {
+		c.claimed[gap] = true
+	}
+	return causes
+}
+
+func (c *comparison) wordDifference(d confluent.Difference, gaps []*meaning.Gap) []finding.Finding {
+	refused, beneath := c.change(d.Keyword, d.Name, d.Writer, d.Reader), c.behind[meaning.Passage{Reader: d.Reader}]
+	var findings []finding.Finding
+	switch {
+	case d.Crash != 0 && d.Keyword == "":
+		findings = append(findings, c.prove(refused.wordCrash(d.Crash), d, beneath))
+	case d.Crash != 0:
+		findings = append(findings, c.prove(refused.wordCrash(d.Crash), d, gaps))
+	case d.Keyword != "":
+		findings = append(findings, c.prove(refused.word(), d, gaps))
+	case len(gaps) > 0:
+		for _, gap := range gaps {
+			findings = append(findings, c.prove(c.wordGap(gap), d, []*meaning.Gap{gap}))
+		}
+	case len(d.Suspects) > 0:
+		for _, suspect := range d.Suspects {
+			findings = append(findings, c.prove(c.change(suspect.Keyword, suspect.Name, suspect.Writer, suspect.Reader).word(), d, beneath))
+		}
+	default:
+		findings = append(findings, c.prove(refused.wordCode(d.Code), d, beneath))
 	}
 	return findings
 }
 
 // leavesToNext keeps what changed inside a branch for the code that follows one about the number of branches.
-func (c *comparison) leavesToNext(d confluent.Difference, gap *meaning.Gap) bool {
+func leavesToNext(d confluent.Difference, gap *meaning.Gap) bool {
 	aboutCount := d.Code == "SUM_TYPE_NARROWED" && gap.Keyword != "type" && gap.Cause != meaning.LostBranch
 	return aboutCount && d.BranchesDiffer
 }
@@ -156,7 +166,8 @@ func (c *comparison) leavesToNext(d confluent.Difference, gap *meaning.Gap) bool
 func (c *comparison) prove(f finding.Finding, d confluent.Difference, gaps []*meaning.Gap) finding.Finding {
 	gaps = slices.DeleteFunc(slices.Clone(gaps), c.isHarmless)
 	if len(gaps) > 0 {
-		f.Prove = prover(gaps...)
+		// Validators differ on formats, so a format alone is no proof of a refusal.
+		f.Prove = prover(slices.DeleteFunc(gaps, func(gap *meaning.Gap) bool { return gap.Cause == meaning.Advisory })...)
 		return f
 	}
 	f.DataSafe = !slices.ContainsFunc(c.behind[meaning.Passage{Reader: d.Reader}], func(gap *meaning.Gap) bool {

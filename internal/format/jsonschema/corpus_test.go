@@ -33,7 +33,7 @@ func TestMostRejectedPairsHaveAWitness(t *testing.T) {
 				continue
 			}
 			rejected++
-			if slices.ContainsFunc(refusals, func(f finding.Finding) bool { return f.Prove != nil && f.Prove() != nil }) {
+			if slices.ContainsFunc(refusals, func(f finding.Finding) bool { return witnessOf(f) != nil }) {
 				proved++
 			} else if !slices.ContainsFunc(refusals, func(f finding.Finding) bool { return !f.DataSafe }) {
 				safe++
@@ -47,6 +47,4 @@ func TestMostRejectedPairsHaveAWitness(t *testing.T) {
 	}
 }
 
-func ofKind(findings []finding.Finding, kind finding.Kind) []finding.Finding {
-	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.Kind != kind })
-}
+func TestRuleExamples(t *testing.T) { formattest.RunExamples(t, jsonschema.Engine{}) }

@@ -1,7 +1,7 @@
 package confluent
 
-// exactSteps is how many pairs inside cycles are compared exactly as the registry
-// does, along every path. Past it results are reused, to stay polynomial.
+// exactSteps is for how many pairs cycles are followed exactly as the registry
+// follows them, along every path. Past it results are reused, to stay polynomial.
 const exactSteps = 20_000
 
 // comparison is one run of a reader against a writer.
@@ -81,9 +81,6 @@ func (c *comparison) compare(writer, reader *shape) *pair {
 	cuts, mark := c.cuts, len(c.provisional)
 	p := c.compareShapes(key)
 	assumed := c.cuts != cuts
-	if assumed {
-		c.steps++
-	}
 	if p.refused {
 		for _, stale := range c.provisional[mark:] {
 			delete(c.known, stale)
@@ -100,6 +97,7 @@ func (c *comparison) compare(writer, reader *shape) *pair {
 }
 
 func (c *comparison) compareShapes(key pairKey) *pair {
+	c.steps++
 	p := &pair{pairKey: key}
 	writer, reader := key.writer, key.reader
 	switch {

@@ -32,7 +32,7 @@ func (n *node) leavesUnevaluated(index int) bool {
 
 func longestPrefix(nodes []*node) int {
 	longest := 0
-	for _, n := range surroundings(nodes...) {
+	for _, n := range vicinity(nodes...) {
 		longest = max(longest, len(n.prefix))
 	}
 	return longest

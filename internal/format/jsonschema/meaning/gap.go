@@ -98,7 +98,7 @@ func (g *Gap) Witness() (message *jsontree.Value, reason string) {
 	if err != nil || len(faults) == 0 {
 		return nil, ""
 	}
-	return message, mostTelling(faults, g.refuser, g.Keyword).String()
+	return message, mostTelling(faults, g)
 }
 
 // Checkable reports whether an advisory gap is about a format that validators know.

@@ -1,12 +1,10 @@
 package meaning
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,27 +29,13 @@ type judge struct {
 	steps   int
 }
 
-// fault is one reason for which a value is invalid.
-type fault struct {
-	node          *node
-	keyword       string
-	path, message string
-}
-
-func (f fault) String() string {
-	if f.path == "" {
-		return f.message
-	}
-	return f.path + ": " + f.message
-}
-
 // Validate returns why the schema refuses a message, naming the field, or nil.
 func (m *Model) Validate(message *jsontree.Value) error {
 	faults, err := m.faults(message)
 	if err != nil || len(faults) == 0 {
 		return err
 	}
-	return errors.New(mostTelling(faults, nil, "").String())
+	return errors.New(mostTelling(faults, &Gap{}))
 }
 
 func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
@@ -64,7 +48,7 @@ func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
 	defer j.mutex.Unlock()
 	if j.schemas == nil {
 		j.schemas = map[*node]*validator.Schema{}
-		j.schema(m.root)
+		j.schema(allOf(m.root)) // the library loses the cause of a failed enum at the top
 		for i := 0; i < len(j.nodes); i++ {
 			j.translate(j.nodes[i])
 		}
@@ -75,7 +59,7 @@ func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
 		}
 	}()
 	j.steps = stepsPerValidation
-	err = j.schemas[m.root].Validate(plain)
+	err = j.schemas[j.nodes[0]].Validate(plain)
 	if invalid, ok := errors.AsType[*validator.ValidationError](err); ok {
 		return j.leaves(invalid), nil
 	}
@@ -124,58 +108,7 @@ func (j *judge) leaves(failure *validator.ValidationError) []fault {
 	number, keyword, _ := strings.Cut(strings.TrimPrefix(failure.AbsoluteKeywordLocation, "#"), "/")
 	index, _ := strconv.Atoi(number)
 	f := fault{node: j.nodes[index], keyword: keyword, path: fieldPath(failure.InstanceLocation), message: failure.Message}
-	f.reword()
 	return []fault{f}
-}
-
-// reword replaces the messages that are empty, obscure or in no fixed order.
-func (f *fault) reword() {
-	switch f.keyword {
-	case "enum":
-		f.message = "the value is not in the enum"
-	case "const":
-		f.message = fmt.Sprintf("the value must be %.60s", f.node.at.Get("const").JSON())
-	case "not":
-		f.message = `the value matches the schema under "not"`
-	case "oneOf":
-		f.message = strings.Replace(f.message, "valid against schemas at indexes", "the value matches two branches of oneOf, at indexes", 1)
-	case "minContains", "maxContains":
-		f.message = strings.Replace(f.message, "valid must be", `the items that match "contains" must be`, 1)
-	case "additionalProperties":
-		names := strings.Split(strings.TrimSuffix(strings.TrimPrefix(f.message, "additionalProperties "), " not allowed"), ", ")
-		f.message = "undeclared property " + slices.Min(names) + " is not allowed"
-	}
-}
-
-func fieldPath(pointer string) string {
-	var path strings.Builder
-	for _, step := range strings.Split(pointer, "/")[1:] {
-		if _, err := strconv.Atoi(step); err == nil {
-			path.WriteString("[" + step + "]")
-			continue
-		}
-		if decoded, err := url.PathUnescape(step); err == nil {
-			step = decoded
-		}
-		path.WriteString("." + strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
-	}
-	return strings.TrimPrefix(path.String(), ".")
-}
-
-// mostTelling prefers the fault of a given keyword, then the deepest, since in a
-// union that is from the branch that was meant.
-func mostTelling(faults []fault, refuser *node, keyword string) fault {
-	rank := func(f fault) int {
-		score := 2 * (strings.Count(f.path, ".") + strings.Count(f.path, "[") + min(len(f.path), 1))
-		if f.node == refuser && f.keyword == keyword {
-			return unbounded
-		}
-		if f.keyword != "type" {
-			score++
-		}
-		return score
-	}
-	return slices.MinFunc(faults, func(a, b fault) int { return cmp.Or(rank(b)-rank(a), strings.Compare(a.String(), b.String())) })
 }
 
 // extra checks for the library what it cannot be told through its exported fields.

@@ -127,7 +127,8 @@ func (b *builder) follow(n *node, ref *jsontree.Value, draft source.Draft) {
 		target, err = b.set.Resolve(n.at.At(ref), b.set.Draft)
 	}
 	if err == nil && source.IsSchema(target.Value) {
-		n.all = append(n.all, b.node(target, cmp.Or(source.Of(target.File).Draft, draft)))
+		definition := b.node(target, cmp.Or(source.Of(target.File).Draft, draft))
+		n.all, definition.reference = append(n.all, definition), ref.Text
 	}
 }
 

@@ -68,6 +68,8 @@ type node struct {
 	// at and model are unset in a demand.
 	at    source.Spot
 	model *Model
+	// reference is the text of a $ref that leads here.
+	reference string
 
 	banned types
 	// implied are the types that the node has keywords for.
@@ -158,6 +160,16 @@ type label struct {
 	keyword, text string
 	// check is set if the draft has validators assert this format.
 	check func(any) bool
+}
+
+// implies reports whether every string with this label fits the other too.
+func (l label) implies(other label) bool {
+	switch l.text + " < " + other.text {
+	case "uri < uri-reference", "uri < iri", "uri < iri-reference", "uri-reference < iri-reference", "iri < iri-reference",
+		"email < idn-email", "hostname < idn-hostname":
+		return true
+	}
+	return l.keyword == other.keyword && l.text == other.text
 }
 
 type patterned struct {
@@ -254,6 +266,16 @@ func flatten(nodes ...*node) []*node {
 // surroundings lists the nodes with every subschema that may apply to the same value.
 func surroundings(nodes ...*node) []*node {
 	return reach(nodes, func(n *node) []*node { return append(n.conditional(), n.all...) })
+}
+
+// vicinity is surroundings with the subschemas that must not hold, whose names and positions matter too.
+func vicinity(nodes ...*node) []*node {
+	return reach(nodes, func(n *node) []*node {
+		if n.not != nil {
+			return append(append(n.conditional(), n.all...), n.not)
+		}
+		return append(n.conditional(), n.all...)
+	})
 }
 
 func reach(start []*node, next func(*node) []*node) []*node {

@@ -100,7 +100,7 @@ func (o *draftObject) fill(least int) answer {
 func mentionedNames(nodes []*node) []string {
 	var names []string
 	seen := map[string]bool{}
-	for _, n := range surroundings(nodes...) {
+	for _, n := range vicinity(nodes...) {
 		for _, name := range slices.Concat(n.names, n.required) {
 			if !seen[name] {
 				seen[name] = true
@@ -121,7 +121,7 @@ func (s *search) otherNames(nodes []*node, taken map[string]bool) []string {
 			base = append(base, n.propertyNames)
 		}
 	}
-	for _, n := range surroundings(nodes...) {
+	for _, n := range vicinity(nodes...) {
 		for _, p := range n.patterned {
 			if !slices.ContainsFunc(patterns, func(other *pattern.Pattern) bool { return other.Text == p.pattern.Text }) {
 				patterns = append(patterns, p.pattern)

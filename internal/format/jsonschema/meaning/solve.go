@@ -16,6 +16,8 @@ const (
 	// A comparison may use as many steps as this many queries.
 	queriesPerSearch = 20
 	deepestValue     = 200
+	// heaviestValue is roughly in bytes.
+	heaviestValue = 500_000
 )
 
 // search holds the budget and the memory of one comparison.
@@ -31,6 +33,7 @@ type search struct {
 	negations map[*node]*node
 	profiles  map[*node]*profile
 	branches  map[*union]map[string][]*node
+	weights   map[*jsontree.Value]int
 	// loops counts the times that a value was found to need itself.
 	loops         int
 	ignoreFormats bool
@@ -42,6 +45,7 @@ func newSearch(size int) *search {
 		equality: equality{known: map[[2]*node]bool{}, open: map[[2]*node]bool{}},
 		steps:    perQuery, reserve: queriesPerSearch * perQuery, perQuery: perQuery,
 		ids: map[*node]int{}, judged: map[judgement]bool{}, solved: map[string]answer{}, solving: map[string]bool{},
+		weights:   map[*jsontree.Value]int{},
 		negations: map[*node]*node{}, profiles: map[*node]*profile{}, branches: map[*union]map[string][]*node{},
 	}
 }
@@ -114,13 +118,28 @@ func (s *search) solve(nodes ...*node) answer {
 	s.solving[key] = true
 	result := s.refine(flat, nil)
 	delete(s.solving, key)
-	if !s.spend(1) {
+	if !s.spend(1) || result.value != nil && s.weight(result.value) > heaviestValue {
 		return answer{}
 	}
 	if result.value != nil || result.impossible && s.loops == loops {
 		s.solved[key] = result
 	}
 	return result
+}
+
+// weight is the size of a value once written out. Its parts are shared, so that can be exponential.
+func (s *search) weight(value *jsontree.Value) int {
+	if s.weights[value] == 0 {
+		weight := 2 + len(value.Text)
+		for _, item := range value.Items {
+			weight += s.weight(item)
+		}
+		for _, member := range value.Members {
+			weight += len(member.Key) + s.weight(member.Value)
+		}
+		s.weights[value] = weight
+	}
+	return s.weights[value]
 }
 
 // refine builds a value from the plain keywords alone. Only if an anyOf, a not or

@@ -26,25 +26,30 @@ func (w *walker) unionGaps(flat []*node, reader *node, u *union) []*Gap {
 				gaps = append(gaps, gap)
 			}
 		default:
-			gaps = append(gaps, w.branchGaps(flat, family, known, possible)...)
+			gaps = append(gaps, w.branchGaps(flat, reader, u, family, possible)...)
 		}
 	}
 	return gaps
 }
 
-func (w *walker) branchGaps(flat []*node, family types, known *profile, branches []*node) []*Gap {
-	if known.types&^family != 0 {
+func (w *walker) branchGaps(flat []*node, reader *node, u *union, family types, branches []*node) []*Gap {
+	if w.profileOf(flat).types&^family != 0 {
 		flat = append(slices.Clip(flat), w.typeDemand(family))
 	}
 	best := mostAlike(flat, branches)
 	others := allOf(w.typeDemand(family), w.noneOf(slices.Delete(slices.Clone(branches), best, best+1)))
 	var gaps []*Gap
-	for _, gap := range w.walk(flat, branches[best]) {
+	inside := w.walk(flat, branches[best])
+	for _, gap := range inside {
 		if gap = gap.requiring(others); len(branches) == 1 || !w.query(append(slices.Clip(flat), gap.demand)...).impossible {
 			gaps = append(gaps, gap)
 		}
 	}
-	return gaps
+	if len(gaps) > 0 || len(inside) == 0 {
+		return gaps
+	}
+	// The other branches take what this one refuses, but perhaps not under a name that only they know.
+	return appendGap(nil, w.leaf(flat, reader, violation{keyword: u.keyword, guard: allOf(others, w.negation(branches[best]))}))
 }
 
 // typeDemand is only, with one node for each set of types, so that walks can be remembered.
@@ -55,7 +60,7 @@ func (w *walker) typeDemand(allowed types) *node {
 	return w.typeDemands[allowed]
 }
 
-// mostAlike picks the branch whose property names agree best with the writer's.
+// mostAlike picks the branch that is the writer's own definition, or whose property names agree best with its.
 func mostAlike(flat, branches []*node) int {
 	if len(branches) == 1 {
 		return 0
@@ -69,7 +74,11 @@ func mostAlike(flat, branches []*node) int {
 		names := mentionedNames([]*node{branch})
 		all := len(names) + len(written)
 		shared := len(slices.DeleteFunc(names, func(name string) bool { return !written[name] }))
-		if score := float64(shared+1) / float64(all-shared+1); score > bestScore {
+		score := float64(shared+1) / float64(all-shared+1)
+		if name := branch.resolved().reference; name != "" && slices.ContainsFunc(flat, func(n *node) bool { return n.reference == name }) {
+			score++
+		}
+		if score > bestScore {
 			best, bestScore = i, score
 		}
 	}

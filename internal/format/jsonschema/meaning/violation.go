@@ -108,7 +108,7 @@ func (l *violationList) addStrings() {
 	}
 	for _, mine := range l.refuser.labels {
 		if l.anyKnown(func(n *node) bool {
-			return slices.ContainsFunc(n.labels, func(theirs label) bool { return theirs.keyword == mine.keyword && theirs.text == mine.text })
+			return slices.ContainsFunc(n.labels, func(theirs label) bool { return theirs.implies(mine) })
 		}) {
 			continue
 		}
@@ -192,6 +192,9 @@ func (l *violationList) addUndeclared() {
 func (l *violationList) addName(name, shown string) {
 	n := l.refuser
 	covered := n.properties[name] != nil
+	if covered {
+		shown = "" // the name was not removed
+	}
 	for _, p := range n.patterned {
 		if p.pattern.Matches(name) {
 			l.addProperty("patternProperties", shown, name, p.schema, nil)

@@ -59,6 +59,21 @@ func (w *walker) walkValue(writers []*node, reader *node) []*Gap {
 	return merge(gaps)
 }
 
+// withoutAliases lets all references to one definition share a walk. It keeps
+// the aliases that record which branch of a union was taken.
+func withoutAliases(flat []*node) []*node {
+	if slices.ContainsFunc(flat, func(n *node) bool { return n.model != nil && !n.isAlias() }) {
+		return slices.DeleteFunc(slices.Clone(flat), func(alias *node) bool {
+			return alias.isAlias() && !slices.ContainsFunc(flat, func(n *node) bool { return n.hasBranch(alias) })
+		})
+	}
+	return flat
+}
+
+func (n *node) hasBranch(branch *node) bool {
+	return slices.ContainsFunc(n.unions, func(u *union) bool { return slices.Contains(u.branches, branch) })
+}
+
 func sameReference(a, b source.Spot) bool {
 	return source.Text(a.Get("$ref")) == source.Text(b.Get("$ref"))
 }
@@ -68,7 +83,7 @@ func (w *walker) own(nodes []*node) []*node {
 }
 
 func (w *walker) walk(writers []*node, reader *node) []*Gap {
-	flat := flatten(writers...)
+	flat := withoutAliases(flatten(writers...))
 	if reader.isTrivial() || allowedTypes(flat) == 0 || w.includes(flat, reader) {
 		return nil
 	}
@@ -104,14 +119,14 @@ func (w *walker) walkCases(flat []*node, reader *node, cases int) []*Gap {
 		}
 		// Dropping what only leads to the branch lets equal cases share their result.
 		rest := slices.DeleteFunc(slices.Clone(flat), func(n *node) bool {
-			return n.isAlias() || n == owner && n.banned == 0 && n.implied == 0 && len(n.enums) == 0 && len(n.parts) == len(u.branches)
+			return n == owner && n.banned == 0 && n.implied == 0 && len(n.enums) == 0 && len(n.parts) == len(u.branches)
 		})
 		if _, other := undecidedUnion(flat, u); other != nil {
 			cases *= len(u.branches)
 		}
 		var gaps []*Gap
 		for _, branch := range u.branches {
-			for _, gap := range w.walkCases(flatten(append(slices.Clip(rest), branch)...), reader, cases) {
+			for _, gap := range w.walkCases(withoutAliases(flatten(append(slices.Clip(rest), branch)...)), reader, cases) {
 				gaps = append(gaps, gap.requiring(branch))
 			}
 		}
@@ -238,15 +253,32 @@ func (w *walker) memberGaps(flat []*node, reader *node, v violation) []*Gap {
 	if v.step.isProperty {
 		slot = slotOf(flat, v.step.name)
 	}
-	own := w.own(slot)
-	declared := slices.ContainsFunc(flat, func(n *node) bool {
-		return n.model == w.writer && v.step.isProperty && n.properties[v.step.name] != nil
-	})
-	unsaid := !declared && !slices.ContainsFunc(own, func(n *node) bool { return !n.isTrivial() })
-	if unsaid || v.inner.banned == anyType && v.keyword != "properties" {
-		return appendGap(nil, w.leaf(flat, reader, v))
+	if w.isWhole(flat, slot, reader, v) {
+		gap := w.leaf(flat, reader, v)
+		if gap == nil {
+			return nil
+		}
+		for _, inner := range flatten(v.inner) {
+			gap.route.next = append(gap.route.next, &route{passage: Passage{Reader: inner.at}})
+		}
+		return []*Gap{gap}
 	}
 	gaps := w.walkValue(slot, v.inner)
 	w.spend(5 * len(gaps))
 	return through(gaps, Passage{reader.at, v.keyword, v.name}, func(gap *Gap) { gap.demand, gap.lifted = v.lift(gap.demand), true })
+}
+
+// isWhole reports whether the reader's keyword is itself the change, with nothing of the writer's to compare its inside with.
+func (w *walker) isWhole(flat, slot []*node, reader *node, v violation) bool {
+	own := w.own(slot)
+	switch {
+	case len(own) == 0 || v.inner.banned == anyType && v.keyword != "properties":
+		return true
+	case !v.step.isProperty:
+		return false
+	case v.keyword == "patternProperties" && reader.properties[v.step.name] != nil:
+		return !slices.ContainsFunc(flat, func(n *node) bool { return len(n.patterned) > 0 })
+	}
+	declared := slices.ContainsFunc(w.own(flat), func(n *node) bool { return n.properties[v.step.name] != nil })
+	return !declared && !slices.ContainsFunc(own, func(n *node) bool { return !n.isTrivial() })
 }
