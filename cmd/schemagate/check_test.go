@@ -62,6 +62,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 	savings := map[string]func(string) string{
 		"BOM":    func(text string) string { return "\ufeff" + text },
 		"CRLF":   func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"CR":     func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 		"UTF-16": func(text string) string { return asUTF16(strings.ReplaceAll(text, "\n", "\r\n")) },
 	}
 	for _, format := range formats {
@@ -79,6 +80,34 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEmptyAndUndecodableFilesAreInvalid(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	for _, file := range []string{"contracts/new.avsc", "contracts/new.proto", "contracts/new.schema.yaml"} {
+		for content, want := range map[string]string{
+			" \n": ":1:1: error: the file is empty", "\n// caf\xe9": ":2:7: error: byte 0xE9 is not UTF-8",
+			strings.Repeat(" ", 16<<20+1): ":1:1: error: the file is larger than the limit of 16 MiB",
+		} {
+			repo.Write(file, content)
+			run(t, repo, 3, "check").says(file + want)
+		}
+		repo.Remove(file)
+	}
+}
+
+func TestAClosedPipeIsAClearError(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	reader, writer, err := os.Pipe()
+	if err != nil || reader.Close() != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	var stderr strings.Builder
+	cmd := command(repo, "check")
+	cmd.Stdout, cmd.Stderr = writer, &stderr
+	equal(t, "the exit code", exitCode(cmd.Run()), 2)
+	outcome{t: t, stderr: stderr.String()}.says("cannot write the result")
 }
 
 func TestLayoutIsNoChangeAndADocIs(t *testing.T) {

@@ -69,7 +69,7 @@ func TestEveryLiveVersionIsJudgedAtTheRegistrysLevel(t *testing.T) {
 	o = runJSON(t, repo, 1, "check").only(typeChanged)
 	equal(t, "the verdict", *o.subject(ordersSubject).RegistryAccepts, false)
 	equal(t, "the registry", o.Registry.URL, server.URL)
-	run(t, repo, 1, "check").says("version 1", server.URL)
+	run(t, repo, 1, "check").says("version 1", "level of orders-value: BACKWARD_TRANSITIVE, from ", server.URL)
 	equal(t, "writes", server.Count(registrytest.Writes), 0)
 
 	server.ResetLog()

@@ -24,6 +24,9 @@ func (r *review) judgeByRegistry() error {
 	}
 	if standing.Current() {
 		r.RegistryAccepts, r.Compared = new(true), []finding.Version{history.IDOf(standing.Match)}
+		if item.Settings.Compatibility == "" {
+			r.LevelFrom += "; the registry's was not needed"
+		}
 		return nil
 	}
 	// A contract that is pointed at another subject is new to that subject.

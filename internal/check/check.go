@@ -80,6 +80,13 @@ func (g *Gate) newReview(item *Item) *review {
 func (r *review) asked() bool { return r.gate.options.All || r.item.Named }
 
 func (r *review) run() {
+	// A bug that one schema runs into hides no other result.
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.RegistryAccepts = nil
+			r.gate.fail(r.item.Subject, Crashed(cause))
+		}
+	}()
 	if err := r.gate.ctx.Err(); err != nil {
 		r.gate.fail("", err)
 		return

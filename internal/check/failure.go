@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/registry"
@@ -46,6 +49,14 @@ func classOf(err *registry.Error) Class {
 		return StateFailure
 	}
 	return NetworkFailure
+}
+
+// Crashed describes a recovered panic. Call it from the deferred function, while the stack is still there.
+func Crashed(cause any) *Failure {
+	return &Failure{
+		Class: InternalFailure, Message: fmt.Sprintf("schemagate crashed, which is a bug: %v", cause),
+		Hint: "please report it with the file and this trace:\n" + strings.ReplaceAll(string(debug.Stack()), "\t", "  "),
+	}
 }
 
 // Failed returns the result of a run that could not start.

@@ -49,15 +49,16 @@ func (a *app) changeOptions(command *cobra.Command, flags changeFlags, paths []s
 
 // runGate opens the repository and shows what run makes of it.
 func (a *app) runGate(options check.Options, run func(*check.Gate) (*check.Result, view)) error {
-	gate, err := check.Open(a.ctx, options)
-	if err != nil {
-		return err
-	}
-	defer gate.Close()
-	result, v := run(gate)
-	v.root = gate.Root
-	a.show(result, v)
-	return nil
+	return a.showWhenDone(func() (*check.Result, view, error) {
+		gate, err := check.Open(a.ctx, options)
+		if err != nil {
+			return nil, view{}, err
+		}
+		defer gate.Close()
+		result, v := run(gate)
+		v.root = gate.Root
+		return result, v, nil
+	})
 }
 
 func (a *app) checkCommand() *cobra.Command {

@@ -5,11 +5,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,13 +44,7 @@ func Main(args []string, stdout, stderr *os.File) int {
 }
 
 func (a *app) execute(args []string) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			fmt.Fprintf(a.stderr, "panic: %v\n%s", cause, debug.Stack())
-			err = &check.Failure{Class: check.InternalFailure, Message: "schemagate crashed, which is a bug; nothing was checked",
-				Hint: "please report it with the trace on standard error"}
-		}
-	}()
+	defer recoverInto(&err)
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
@@ -108,4 +101,36 @@ func (a *app) start() error {
 		a.ctx, a.cancel = context.WithTimeout(a.interrupt, a.flags.timeout)
 	}
 	return nil
+}
+
+func recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = check.Crashed(cause)
+	}
+}
+
+// showWhenDone shows the result of work that writes nothing. At Ctrl-C or the time
+// limit it has a moment to report what it has, and is then abandoned.
+func (a *app) showWhenDone(work func() (*check.Result, view, error)) error {
+	const grace = 500 * time.Millisecond
+	var result *check.Result
+	var v view
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer recoverInto(&err)
+		result, v, err = work()
+	}()
+	abandon := make(chan struct{})
+	defer context.AfterFunc(a.ctx, func() { time.AfterFunc(grace, func() { close(abandon) }) })()
+	select {
+	case err := <-done:
+		if err == nil {
+			a.show(result, v)
+		}
+		return err
+	case <-abandon:
+		return a.ctx.Err()
+	}
 }

@@ -26,11 +26,10 @@ contains it, else under its own folder, and under any --root that contains none 
 				return err
 			}
 			comparison.Dir, comparison.Files, comparison.FailOn = a.flags.dir, files, finding.Severity(a.flags.failOn)
-			result, err := check.Compare(comparison)
-			if err == nil {
-				a.finish(result)
-			}
-			return err
+			return a.showWhenDone(func() (*check.Result, view, error) {
+				result, err := check.Compare(comparison)
+				return result, view{}, err
+			})
 		},
 	}
 	flags := command.Flags()

@@ -3,10 +3,13 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // style is a terminal's code for a colour or weight.
@@ -40,6 +43,7 @@ func renderText(out *bytes.Buffer, result *check.Result, options Options) error 
 	for _, failure := range s.failures {
 		p.failure(failure)
 	}
+	p.levels(result)
 	p.rollouts(result)
 	p.closing(s)
 	return nil
@@ -111,6 +115,31 @@ func (p textPrinter) failure(f check.Failure) {
 		p.detail("hint", strings.TrimSpace(line))
 	}
 	p.out.WriteByte('\n')
+}
+
+// levels says where each level came from, for the subjects whose settings were read from a registry.
+func (p textPrinter) levels(result *check.Result) {
+	subjects := map[string][]string{}
+	for _, subject := range result.Subjects {
+		settings := subject.RegistrySettings
+		if settings == nil {
+			continue
+		}
+		words := fmt.Sprintf("%s, from %s", subject.Level, subject.LevelFrom)
+		if subject.LevelFrom != settings.From {
+			words += fmt.Sprintf("; the registry has %s, from %s", settings.Level, settings.From)
+		}
+		if subject.Type == schema.JSON {
+			words += fmt.Sprintf(", with the %s JSON policy", settings.JSONPolicy)
+		}
+		if settings.Normalize {
+			words += ", normalized"
+		}
+		subjects[words] = append(subjects[words], subject.Subject)
+	}
+	for _, words := range slices.Sorted(maps.Keys(subjects)) {
+		fmt.Fprintf(p.out, "%s %s\n", plainWithin("level of "+strings.Join(subjects[words], ", ")+":", maxLineBytes), Plain(words))
+	}
 }
 
 func (p textPrinter) rollouts(result *check.Result) {

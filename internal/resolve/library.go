@@ -5,6 +5,7 @@ package resolve
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/git"
@@ -48,7 +49,10 @@ type Parsed struct {
 func (l *Library) Parse(data []byte, syntax schema.Syntax) *Parsed {
 	parsed := &Parsed{}
 	var err error
-	if parsed.Text, err = schema.Decode(data); err == nil {
+	if parsed.Text, err = schema.Decode(data); err == nil && strings.TrimSpace(parsed.Text.Content) == "" {
+		// Protobuf's syntax allows it, and a registry would answer by copying its latest version.
+		err = errors.New("the file is empty")
+	} else if err == nil {
 		parsed.Document, err = l.engine(syntax.Type()).Parse(parsed.Text, syntax)
 	}
 	if err != nil {

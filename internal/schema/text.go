@@ -54,7 +54,7 @@ func Decode(data []byte) (*Text, error) {
 	if err != nil {
 		return &Text{}, SyntaxErrorf(Span{}, "the file is not text: %v", err)
 	}
-	text := &Text{Content: strings.ReplaceAll(string(decoded), "\r\n", "\n")}
+	text := &Text{Content: strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")}
 	if _, valid, err := transform.String(encoding.UTF8Validator, text.Content); err != nil {
 		return text, SyntaxErrorf(Span{valid, valid + 1}, "byte 0x%02X is not UTF-8; save the file as UTF-8", text.Content[valid])
 	}
