@@ -153,11 +153,6 @@ func changeOf(item *Item) Change {
 
 // edited reports whether any schema or config file differs from the base's.
 func (g *Gate) edited() bool {
-	differs := func(file string) bool {
-		now, _ := g.Set.Tree.BlobID(file) // an absent or unreadable file has no ID, and differs from one that has
-		then, _ := g.base.tree.BlobID(file)
-		return now != then
-	}
 	configs := []string{g.Set.Config.File, g.base.set.Config.File}
 	for _, cfg := range []*config.Config{g.Set.Config, g.base.set.Config} {
 		for _, consumer := range cfg.Consumers {
@@ -167,8 +162,8 @@ func (g *Gate) edited() bool {
 			configs = append(configs, waiver.Place.File)
 		}
 	}
-	return len(g.base.removed) > 0 || slices.ContainsFunc(configs, differs) ||
-		slices.ContainsFunc(g.Items, func(item *Item) bool { return !item.sameFiles() || slices.ContainsFunc(item.OlderFiles, differs) })
+	return len(g.base.removed) > 0 || slices.ContainsFunc(slices.Compact(slices.Sorted(slices.Values(configs))), g.differs) ||
+		slices.ContainsFunc(g.Items, func(item *Item) bool { return !item.sameFiles() || slices.ContainsFunc(item.OlderFiles, g.differs) })
 }
 
 // baseVersion returns the base's version of the item, or nil if there is none that parses.

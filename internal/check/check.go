@@ -97,6 +97,7 @@ func (r *review) run() {
 			r.Findings[i].Severity = r.Findings[i].Severity.AtMost(finding.Warning)
 		}
 	}
+	r.judgeDeclarations()
 	r.guardSettings()
 	r.gate.policy.Waive(r.item.Name, r.Findings)
 	r.standByRefusal()

@@ -82,7 +82,8 @@ type Gate struct {
 	// base is nil under NoHistory, and where it could not be read.
 	base *baseline
 	// live is nil without a registry, and once the registry has failed as a whole.
-	live *history.Registry
+	live      *history.Registry
+	inventory inventory
 
 	mu       sync.Mutex
 	failures []Failure

@@ -82,7 +82,7 @@ func (g *Gate) configFindings() []finding.Finding {
 			findings = append(findings, baseUncertain.At(finding.Place{}, "base", "%s", g.base.Warning))
 		}
 	}
-	findings = g.policy.Rate(findings, nil)
+	findings = g.policy.Rate(append(findings, g.strandedConsumers()...), nil)
 	g.policy.Waive("", findings)
 	whole := len(g.options.Paths) == 0 && len(g.failures) == 0
 	reviewed := g.policy.Rate(g.policy.ReviewWaivers(base, whole), nil)

@@ -139,7 +139,7 @@ func (g *Gate) selectPath(pattern string, removed []*baseItem) (matched bool) {
 	matches := func(file string) bool { return contract.Matches(pattern, file) }
 	for _, item := range g.Items {
 		named := matches(item.File) || slices.ContainsFunc(item.OlderFiles, matches)
-		if named || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, matches) || item.old != nil && matches(item.old.File) {
+		if named || slices.ContainsFunc(g.declarationFiles(item), matches) || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, matches) || item.old != nil && matches(item.old.File) {
 			item.Selected, item.Named, matched = true, item.Named || named, true
 		}
 	}

@@ -53,6 +53,7 @@ type Catalog struct {
 	Library *resolve.Library
 
 	declaresDraft memo.Map[string, bool]
+	auxiliaries   memo.Map[*config.Config, *auxiliary]
 	recordNames   memo.Map[namedGraph, *string]
 }
 

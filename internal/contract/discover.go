@@ -178,11 +178,6 @@ func (s *Set) importRoot(file string) string {
 	return ""
 }
 
-// isAuxiliary reports whether the config gives the file another part than that of a contract.
-func (s *Set) isAuxiliary(file string) bool {
-	return slices.ContainsFunc(s.Config.Consumers, func(consumer config.Consumer) bool { return consumer.Reader.File == file })
-}
-
 // Repeats reports subjects that several files claim. Guessed ones count only where a registry would confuse them.
 func (s *Set) Repeats(guessedToo bool) []*config.Error {
 	var faults []*config.Error

@@ -1,0 +1,159 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/finding"
+)
+
+// replay meets a consumer's reader with every earlier version inside its replay window.
+// Reported holds what is known against the candidate already.
+func (a *audience) replay(c reading, reported []finding.Finding) []finding.Finding {
+	if c.Replay == nil && !a.changed() {
+		return nil
+	}
+	past, err := a.past()
+	now := a.gate.options.Now
+	if err == nil && past.hides(c.Replay, now) {
+		err = past.cut
+	}
+	if err != nil {
+		a.fault(err, true)
+	}
+	var findings []finding.Finding
+	for _, old := range past.versions {
+		if !inWindow(old, c.Replay, now) || old.latest && same(old.Schema, a.candidate) {
+			continue
+		}
+		at := meeting{c.schema(), old.Schema, finding.Backward}
+		harms := a.harmsTo(c.Consumer, at, false)
+		if c.old != nil && inWindow(old, c.old.Replay, now) {
+			harms = a.blame(harms, c.old, at)
+		}
+		for _, f := range harms {
+			if !slices.ContainsFunc(reported, func(other finding.Finding) bool { return other.Path == f.Path && other.Severity == f.Severity }) {
+				findings = addReplayed(findings, c, f, old)
+			}
+		}
+	}
+	return findings
+}
+
+// addReplayed merges a fact that holds against several versions, which come oldest first.
+func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old earlier) []finding.Finding {
+	if c.Reader.File == "" || f.Rule == unknownField.ID {
+		f.Place = c.Place // the schema concerned is no file of this tree
+	}
+	if f.Rule == cannotRead.ID {
+		f.Rule, f.Fix = cannotReplay.ID, cannotReplay.Fix
+	}
+	if old.ID.Deleted {
+		f.Severity = f.Severity.AtMost(finding.Warning)
+	}
+	i := slices.IndexFunc(findings, sameBreak(f))
+	if i < 0 {
+		i, findings = len(findings), append(findings, f)
+	} else if findings[i].Severity == finding.Error {
+		f.Severity = finding.Error
+	}
+	f.Against = append(findings[i].Against, old.ID)
+	f.Breaks = fmt.Sprintf("%s, which reads with %s and meets records written with %s", describeConsumer(c.Consumer), describeSource(c.Reader), listVersions(f.Against))
+	if c.Replay != nil {
+		f.Breaks += " in its replay of " + config.FormatDuration(*c.Replay)
+	}
+	findings[i] = f
+	return findings
+}
+
+// loosening is one edit that has less checked for a consumer.
+type loosening struct {
+	setting, old, current string
+	// undone is the consumer without this edit.
+	undone reading
+}
+
+// loosenings reports each edit that has less checked. One fails the gate only if
+// the change needs it to pass, so that a consumer can leave a field in a change of its own.
+func (a *audience) loosenings(c reading, reported []finding.Finding) []finding.Finding {
+	if c.old == nil {
+		return nil
+	}
+	hidden := func(undone reading) []string {
+		var paths []string
+		for _, f := range a.rate(a.breaks(undone)) {
+			if f.Severity == finding.Error && !slices.ContainsFunc(reported, sameBreak(f)) {
+				paths = append(paths, cmp.Or(f.Path, f.Rule))
+			}
+		}
+		return slices.Compact(slices.Sorted(slices.Values(paths)))
+	}
+	var findings []finding.Finding
+	for _, edit := range c.looser() {
+		what := fmt.Sprintf("%s changed its %s from %s to %s", describeConsumer(c.Consumer), edit.setting, edit.old, edit.current)
+		if edit.setting == "uses" {
+			what = fmt.Sprintf("%s no longer uses %q", describeConsumer(c.Consumer), edit.old)
+		}
+		f := consumerRelaxed.At(c.Place, edit.setting, "%s", what)
+		if paths := hidden(edit.undone); len(paths) > 0 {
+			f = consumerLoosened.At(c.Place, edit.setting, "%s, and without that this change would break it at %s", what, listOf(paths))
+		}
+		f.Old, f.New = edit.old, edit.current
+		findings = append(findings, f)
+	}
+	if c.schema() != nil && c.old.schema() != nil && c.newReader() && a.changed() {
+		running := c
+		running.Consumer, running.reader = c.with(func(e *config.Consumer) { e.Reader = c.old.Reader }).Consumer, c.old.reader
+		if paths := hidden(running); len(paths) > 0 {
+			findings = append(findings, deployFirst.At(c.Place, "reader", "%s gets a new reader in this change, and the one that it runs now breaks at %s",
+				describeConsumer(c.Consumer), listOf(paths)))
+		}
+	}
+	return findings
+}
+
+func (c reading) with(edit func(*config.Consumer)) reading {
+	entry := *c.Consumer
+	edit(&entry)
+	c.Consumer = &entry
+	return c
+}
+
+func (c reading) looser() []loosening {
+	var edits []loosening
+	add := func(setting, old, current string, undo func(*config.Consumer)) {
+		edits = append(edits, loosening{setting, old, current, c.with(undo)})
+	}
+	old := c.old
+	for _, use := range old.Uses {
+		covers := func(kept config.Use) bool { return kept.Field == use.Field || isBelow(use.Field, []string{kept.Field}) }
+		if !slices.ContainsFunc(c.Uses, covers) {
+			add("uses", use.Field, "", func(e *config.Consumer) { e.Uses = append(slices.Clone(e.Uses), use) })
+		}
+	}
+	if old.Replay != nil && (c.Replay == nil || *c.Replay < *old.Replay) {
+		add("replay", config.FormatDuration(*old.Replay), describeSetting(c.Replay, config.FormatDuration), func(e *config.Consumer) { e.Replay = old.Replay })
+	}
+	tolerance := func(setting string, of func(*config.Consumer) **bool) {
+		if then, now := *of(old.Consumer), *of(c.Consumer); !samePointee(then, now) && (now != nil && *now || then != nil && !*then) {
+			add(setting, describeSetting(then, strconv.FormatBool), describeSetting(now, strconv.FormatBool), func(e *config.Consumer) { *of(e) = then })
+		}
+	}
+	tolerance("tolerates_unknown_fields", func(e *config.Consumer) **bool { return &e.ToleratesUnknownFields })
+	tolerance("tolerates_unknown_enum_values", func(e *config.Consumer) **bool { return &e.ToleratesUnknownEnumValues })
+	if c.Reader == (config.Reader{}) && old.reader != nil {
+		add("reader", describeSource(old.Reader), "unset", func(e *config.Consumer) { e.Reader = old.Reader })
+		edits[len(edits)-1].undone.reader = old.reader
+	}
+	return edits
+}
+
+func describeSetting[T any](value *T, format func(T) string) string {
+	if value == nil {
+		return "unset"
+	}
+	return format(*value)
+}
