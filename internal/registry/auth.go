@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -42,7 +43,8 @@ func newCredentials(v *values, client *http.Client, hidden *secrets) *credential
 	for line := range strings.Lines(v.text(varHeaders)) {
 		name, text, found := strings.Cut(strings.TrimSpace(line), ":")
 		if found {
-			c.keep(strings.Fields(text)...)
+			// A value such as "1" or "eu" is no secret, and hiding it would garble every message.
+			c.keep(slices.DeleteFunc(strings.Fields(text), func(word string) bool { return len(word) < 4 })...)
 			set(varHeaders, name, strings.TrimSpace(text))
 		} else if name != "" {
 			v.fail(configError(`write one "Name: value" a line`, "%s has a line without a colon", v.given[varHeaders].origin))

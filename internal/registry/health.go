@@ -51,7 +51,11 @@ func (h *health) recordFailure(f *fault) reach {
 		}
 		return unclear
 	}
-	if h.streak++; h.streak >= maxStreak || f.Class == Auth && !h.answered {
+	// Only failures that took retries make a run slow.
+	if f.retry {
+		h.streak++
+	}
+	if h.streak >= maxStreak || f.Class == Auth && !h.answered {
 		return everything
 	}
 	return f.reach

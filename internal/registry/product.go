@@ -80,9 +80,9 @@ func (c *Client) Identity(ctx context.Context) (Identity, error) {
 			} `json:"scope"`
 		}
 		id, err := call[clusterID](ctx, c.conn, get("/v1/metadata/id", nil).asOptional())
-		quote := c.conn.secrets.quote
+		clean := c.conn.secrets.clean
 		return Identity{
-			Release: quote(info.Version), KafkaCluster: quote(id.Scope.Clusters.Kafka), RegistryCluster: quote(id.Scope.Clusters.Registry),
+			Release: clean(info.Version), KafkaCluster: clean(id.Scope.Clusters.Kafka), RegistryCluster: clean(id.Scope.Clusters.Registry),
 		}, c.unlessWithheld(ctx, err)
 	})
 }

@@ -25,6 +25,7 @@ func contentRequest(path string, content Schema, normalize bool) *request {
 
 // Lookup finds the live version of a subject that has this content, which need not
 // be the latest. It returns nil, nil if there is none, and always asks the server.
+// The match has the references that it was stored with: Apicurio 2.3 goes by text alone.
 func (c *Client) Lookup(ctx context.Context, subject string, content Schema, normalize bool) (*Version, error) {
 	subject = c.home.absolute(subject)
 	reply, err := call[row](ctx, c.conn, contentRequest(subjectPath(subject), content, normalize))

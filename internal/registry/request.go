@@ -89,7 +89,7 @@ func call[T any](ctx context.Context, c *connection, r *request) (T, error) {
 			return replyError("is not what the API describes")
 		}
 		result = *reply
-		if checked, ok := any(reply).(interface{ validate() error }); ok {
+		if checked, ok := any(&result).(interface{ validate() error }); ok {
 			return checked.validate()
 		}
 		return nil

@@ -30,7 +30,7 @@ func (c *connection) do(ctx context.Context, r *request) error {
 		if last.Message != "" && !last.timedOut {
 			result.Message += "; before that, " + last.Message
 		}
-	case r.mayCrash && last.Status == http.StatusInternalServerError && last.Code == last.Status:
+	case r.mayCrash && last.isException() && c.health.outage() == nil && c.responds(ctx):
 		result.Class, result.Hint = ServerCrash, "some JSON Schema changes make the server's comparison fail; its log has the exception"
 	default:
 		c.assess(ctx, r, last)
@@ -72,6 +72,10 @@ func (c *connection) persist(ctx context.Context, r *request) (last *fault, deli
 			return last, delivered
 		}
 	}
+}
+
+func (f *fault) isException() bool {
+	return f.Status == http.StatusInternalServerError && f.Code == http.StatusInternalServerError
 }
 
 // isFinal reports whether no other attempt should follow, at any address.

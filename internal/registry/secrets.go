@@ -10,8 +10,12 @@ import (
 	"unicode"
 )
 
-// maxQuoted bounds how many characters of a server's text a message repeats.
-const maxQuoted = 600
+const (
+	// maxQuoted bounds how many characters of a server's text a message repeats.
+	maxQuoted = 600
+	// chanceLength is the length from which a text is unlikely to turn up by chance.
+	chanceLength = 8
+)
 
 // secrets removes credentials from text that others wrote: a server may echo
 // what it was sent.
@@ -35,19 +39,28 @@ func (s *secrets) add(values ...string) {
 	slices.SortStableFunc(s.spellings, func(a, b string) int { return len(b) - len(a) })
 }
 
-func (s *secrets) hide(text string) string {
+// hide replaces the secrets that have at least so many bytes.
+func (s *secrets) hide(text string, shortest int) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pairs := make([]string, 0, 2*len(s.spellings))
 	for _, spelling := range s.spellings {
-		pairs = append(pairs, spelling, "***")
+		if len(spelling) >= shortest {
+			pairs = append(pairs, spelling, "***")
+		}
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 // quote makes foreign text fit for a message: no secret, one line, bounded.
-func (s *secrets) quote(text string) string {
-	words := strings.FieldsFunc(s.hide(text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+func (s *secrets) quote(text string) string { return oneLine(s.hide(text, 1)) }
+
+// clean is quote for a value that is compared or stored, which a very short secret
+// must not alter by chance.
+func (s *secrets) clean(value string) string { return oneLine(s.hide(value, chanceLength)) }
+
+func oneLine(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	line := []rune(strings.Join(words, " "))
 	if len(line) > maxQuoted {
 		return string(line[:maxQuoted]) + "..."

@@ -185,7 +185,7 @@ func (c *Client) modeAt(ctx context.Context, key, path string) (string, error) {
 			c.noModes.Store(true)
 			return ReadWrite, nil
 		}
-		return c.conn.secrets.quote(record.Mode), err
+		return c.conn.secrets.clean(record.Mode), err
 	})
 }
 

@@ -8,7 +8,8 @@ import (
 )
 
 // Snapshot is a registry's state at one time, read without a network. It answers only
-// for the subjects that it covers: about any other, the error has class NotCovered.
+// for the subjects that it covers: about any other, the error has class NotCovered. A
+// complete one covers its contexts whole, and gives an absent subject their settings.
 type Snapshot struct {
 	file snapshotFile
 	home home
