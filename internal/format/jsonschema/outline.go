@@ -67,7 +67,7 @@ func (o *outline) addStrayTargets(file *schema.File) {
 	for _, ref := range source.Of(file).Refs {
 		target, err := o.set.Resolve(source.Spot{File: file, Value: ref.Value}, o.set.Draft)
 		if _, listed := o.paths[target.Value]; err == nil && !listed {
-			name := ref.Fragment[strings.LastIndex(ref.Fragment, "/")+1:]
+			name := cmp.Or(ref.Fragment[strings.LastIndex(ref.Fragment, "/")+1:], source.Label(ref.Address))
 			o.add(target, schema.Element{Kind: schema.TypeElement, Key: "$#" + name, Path: name, Name: name, Span: head(target.Value)})
 		}
 	}

@@ -46,7 +46,7 @@ func (s *search) accepts(n *node, value *jsontree.Value) bool {
 }
 
 func (s *search) acceptsScalar(n *node, value *jsontree.Value) bool {
-	if n.banned != 0 && n.banned&typeOf(value) != 0 ||
+	if n.vague || n.banned != 0 && n.banned&typeOf(value) != 0 ||
 		slices.ContainsFunc(n.enums, func(e enum) bool { return !e.has(value) }) ||
 		slices.ContainsFunc(n.except, func(e enum) bool { return e.has(value) }) ||
 		slices.ContainsFunc(n.sizes, func(z size) bool { return !z.allows(value) }) {

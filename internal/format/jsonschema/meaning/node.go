@@ -111,6 +111,8 @@ type node struct {
 	notMultipleOf *big.Rat
 	notFormat     string
 	repeats       bool
+	// vague stands for values that cannot be described, so the search cannot decide.
+	vague bool
 
 	// Nodes with the same signature are equal if their parts are.
 	signature string

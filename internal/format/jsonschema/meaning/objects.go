@@ -85,7 +85,9 @@ func (o *draftObject) fill(least int) answer {
 	}
 	for before := -1; before < len(o.value.Members) && o.spend(len(o.tried)/8); {
 		before = len(o.value.Members)
-		for _, name := range o.otherNames(o.flat, o.tried) {
+		names, complete := o.otherNames(o.flat, o.tried)
+		certain = certain && complete
+		for _, name := range names {
 			if added := o.add(name); len(o.value.Members) >= least {
 				return answer{value: o.value}
 			} else if added.value == nil {
@@ -113,7 +115,7 @@ func mentionedNames(nodes []*node) []string {
 
 // otherNames gives a name that is not taken for each way in which the nodes' patterns
 // may treat one: matched by none, by one alone, or by two.
-func (s *search) otherNames(nodes []*node, taken map[string]bool) []string {
+func (s *search) otherNames(nodes []*node, taken map[string]bool) (names []string, complete bool) {
 	var patterns []*pattern.Pattern
 	base := []*node{only(stringType)}
 	for _, n := range nodes {
@@ -135,29 +137,31 @@ func (s *search) otherNames(nodes []*node, taken map[string]bool) []string {
 			demands = append(demands, []*node{{pattern: p}, {pattern: other}})
 		}
 	}
-	var names []string
+	complete = true
 	for _, demand := range demands {
-		if name, found := s.freshName(slices.Concat(base, demand), taken); found && !slices.Contains(names, name) {
-			names = append(names, name)
+		name := s.freshName(slices.Concat(base, demand), taken)
+		if name.value != nil && !slices.Contains(names, name.value.Text) {
+			names = append(names, name.value.Text)
 		}
+		complete = complete && name != answer{}
 	}
-	return names
+	return names, complete
 }
 
-func (s *search) freshName(demands []*node, taken map[string]bool) (string, bool) {
+func (s *search) freshName(demands []*node, taken map[string]bool) answer {
 	name := "extra"
 	for count := max(len(taken), 2); taken[name]; count++ {
 		name = "extra" + strconv.Itoa(count)
 	}
 	if s.acceptsAll(demands, source.String(name)) {
-		return name, true
+		return answer{value: source.String(name)}
 	}
 	var clashes []*jsontree.Value
 	for {
-		found := s.solve(append(slices.Clip(demands), &node{except: []enum{newEnum("", clashes)}})...).value
-		if found == nil || !taken[found.Text] {
-			return source.Text(found), found != nil
+		found := s.solve(append(slices.Clip(demands), &node{except: []enum{newEnum("", clashes)}})...)
+		if found.value == nil || !taken[found.value.Text] {
+			return found
 		}
-		clashes = append(clashes, found)
+		clashes = append(clashes, found.value)
 	}
 }

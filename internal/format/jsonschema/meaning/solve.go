@@ -145,7 +145,7 @@ func (s *search) weight(value *jsontree.Value) int {
 // refine builds a value from the plain keywords alone. Only if an anyOf, a not or
 // the like then refuses it are that keyword's alternatives tried, one by one.
 func (s *search) refine(flat []*node, decided []choice) answer {
-	if !s.spend(5 + len(flat)) {
+	if !s.spend(5+len(flat)) || slices.ContainsFunc(flat, func(n *node) bool { return n.vague }) {
 		return answer{}
 	}
 	if s.contradictory(flat) {

@@ -7,7 +7,6 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/schemagate/schemagate/internal/format/jsonschema/pattern"
-	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 )
 
 // violation is one way in which a node's own keywords refuse a value.
@@ -126,89 +125,6 @@ func (l *violationList) addNumbers() {
 	}
 	if step := l.refuser.multipleOf; step != nil {
 		l.add("multipleOf", "", of(numberType, node{notMultipleOf: step}))
-	}
-}
-
-func (l *violationList) addObjects() {
-	n := l.refuser
-	required := map[string]bool{}
-	for _, known := range l.known {
-		for _, name := range known.required {
-			required[name] = true
-		}
-	}
-	for _, name := range n.required {
-		if !required[name] {
-			l.add("required", name, of(objectType, *where(name, only(0))))
-		}
-	}
-	for _, name := range n.names {
-		l.addProperty("properties", name, name, n.properties[name], nil)
-	}
-	if len(n.patterned) > 0 || n.additional != nil || n.unevaluatedProperties != nil || n.propertyNames != nil {
-		l.addUndeclared()
-	}
-	for _, d := range n.dependents {
-		same := func(other dependent) bool { return other.name == d.name && l.equal(other.schema, d.schema) }
-		if !l.anyKnown(func(known *node) bool { return slices.ContainsFunc(known.dependents, same) }) {
-			l.found = append(l.found, violation{keyword: d.keyword, name: d.name, guard: having(d.name, &node{}), inner: d.schema})
-		}
-	}
-}
-
-func (l *violationList) addProperty(keyword, shown, name string, inner, guard *node) {
-	if !inner.isTrivial() {
-		l.found = append(l.found, violation{keyword: keyword, name: shown, guard: guard, inner: inner, step: &step{isProperty: true, name: name}})
-	}
-}
-
-// addUndeclared covers the keywords that apply to any name, trying each name that the known nodes treat differently.
-func (l *violationList) addUndeclared() {
-	n := l.refuser
-	names := mentionedNames(l.known)
-	taken := map[string]bool{}
-	for _, name := range slices.Concat(names, mentionedNames([]*node{n})) {
-		taken[name] = true
-	}
-	declared := map[string]string{}
-	for _, known := range surroundings(l.known...) {
-		for _, name := range known.names {
-			declared[name] = name
-		}
-	}
-	patterns := anyOf(n)
-	for _, name := range append(slices.Clip(names), l.otherNames(append(slices.Clip(l.known), patterns), taken)...) {
-		l.addName(name, declared[name])
-	}
-	if n.propertyNames != nil && !l.anyKnown(func(known *node) bool { return l.equal(known.propertyNames, n.propertyNames) }) {
-		refused := &node{propertyNames: l.negation(n.propertyNames)}
-		refusedNames := slices.DeleteFunc(names, func(name string) bool { return l.accepts(n.propertyNames, source.String(name)) })
-		for _, name := range append(refusedNames, l.otherNames(append(slices.Clip(l.known), refused), taken)...) {
-			l.add("propertyNames", "", having(name, &node{}))
-		}
-	}
-}
-
-func (l *violationList) addName(name, shown string) {
-	n := l.refuser
-	covered := n.properties[name] != nil
-	if covered {
-		shown = "" // the name was not removed
-	}
-	for _, p := range n.patterned {
-		if p.pattern.Matches(name) {
-			l.addProperty("patternProperties", shown, name, p.schema, nil)
-			covered = true
-		}
-	}
-	switch {
-	case covered:
-	case n.additional != nil:
-		l.addProperty("additionalProperties", shown, name, n.additional, nil)
-	case n.unevaluatedProperties != nil:
-		if always, sometimes := n.evaluators(name); !always {
-			l.addProperty("unevaluatedProperties", shown, name, n.unevaluatedProperties, l.noneOf(sometimes))
-		}
 	}
 }
 

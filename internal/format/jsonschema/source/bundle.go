@@ -15,8 +15,7 @@ import (
 // Part is a referenced file under the name that it has in a bundle. Names come
 // from content and references alone, so a repository and a registry agree on them.
 type Part struct {
-	Name string
-	// Label is the file's name without folder and extensions, for people.
+	Name  string
 	Label string
 	File  *schema.File
 }
@@ -74,7 +73,7 @@ func (p *Parts) add(reference schema.Reference) bool {
 		holder := p.taken[name]
 		if holder == nil && p.set.Top().Entry(p.set.Draft.DefinitionsKeyword(), name) == nil {
 			p.names[reference.File], p.taken[name] = name, reference.File
-			p.List = append(p.List, Part{name, label(reference.Name), reference.File})
+			p.List = append(p.List, Part{name, Label(reference.Name), reference.File})
 			return true
 		}
 		if holder != nil && p.set.SameContent(holder, reference.File) {
@@ -85,7 +84,8 @@ func (p *Parts) add(reference schema.Reference) bool {
 	}
 }
 
-func label(address string) string {
+// Label is a file's name without folder and extensions, for people.
+func Label(address string) string {
 	name := unescape(path.Base(address))
 	for _, extension := range []string{".json", ".yaml", ".yml", ".schema"} {
 		if cut := len(name) - len(extension); cut > 0 && strings.EqualFold(name[cut:], extension) {

@@ -39,8 +39,9 @@ type Set struct {
 	Draft Draft
 
 	// table is the registry's one table of names, in which the first wins.
-	table map[string]*schema.File
-	own   map[ownName]*schema.File
+	table  map[string]*schema.File
+	own    map[ownName]*schema.File
+	pinned map[schema.Pin]*schema.File
 	// address is what a file's relative references resolve against if it has no $id.
 	address map[*schema.File]string
 }
@@ -55,6 +56,7 @@ func NewSet(root *schema.File) *Set {
 	s := &Set{
 		Root: root, Draft: cmp.Or(Of(root).Draft, Draft7),
 		table: map[string]*schema.File{}, own: map[ownName]*schema.File{}, address: map[*schema.File]string{root: ""},
+		pinned: map[schema.Pin]*schema.File{},
 	}
 	s.gather(root)
 	return s
@@ -66,6 +68,7 @@ func (s *Set) gather(file *schema.File) {
 		if Of(reference.File) == nil {
 			continue
 		}
+		reference.File = s.firstCopy(reference.File)
 		for _, name := range []string{reference.Name, Join(base, reference.Name)} {
 			s.own[ownName{file, name}] = cmp.Or(s.own[ownName{file, name}], reference.File)
 		}
@@ -75,6 +78,17 @@ func (s *Set) gather(file *schema.File) {
 			s.gather(reference.File)
 		}
 	}
+}
+
+// firstCopy makes one file of a registered version that was read once for each way to it.
+func (s *Set) firstCopy(file *schema.File) *schema.File {
+	if file.Pin == nil {
+		return file
+	}
+	if s.pinned[*file.Pin] == nil {
+		s.pinned[*file.Pin] = file
+	}
+	return s.pinned[*file.Pin]
 }
 
 // Top is the root of the root file.
