@@ -101,7 +101,7 @@ func TestTheRestOfAPinnedContractIsGated(t *testing.T) {
 		equal(t, "has a witness", f.Witness != nil, p.name == "protobuf")
 
 		repo.Write(p.file, p.order(p.word, p.word, ""))
-		o := runJSON(t, repo, 1, "check")
+		o := runJSON(t, repo, 1, "check").only(p.typeChanged)
 		f = o.all()[0]
 		if len(o.all()) > 1 || f.Witness != nil || f.DataSafe || !strings.Contains(f.Message, `"total" changed from`) || !strings.Contains(f.Message, "to string") {
 			t.Errorf("replacing the pinned type gives\n%s", o.stdout)
@@ -160,6 +160,18 @@ func TestAPinThatMovedWhileUnusedIsNotPassedUnseen(t *testing.T) {
 	repo.Write("schemagate.yaml", p.pinned("money", 4))
 	repo.Write(p.file, withTip)
 	runJSON(t, repo, 1, "check").only("contract/pin-unchecked")
+}
+
+func TestAWitnessNeverGuessesAtAPinnedType(t *testing.T) {
+	t.Parallel()
+	p, repo := pinnedFormats()[2], gittest.New(t)
+	const text = `{"title": "Order", "type": "object", "properties": {"id": %s%s}}`
+	repo.Write("schemagate.yaml", p.pinned("money", 3))
+	repo.CommitFile(p.file, fmt.Sprintf(text, p.word, ""))
+	repo.Write(p.file, fmt.Sprintf(text, p.number, p.optionalOfMoney))
+	o := runJSON(t, repo, 1, "check")
+	equal(t, "id has a witness", o.finding(p.typeChanged, finding.Error).Witness != nil, true)
+	equal(t, "tax has a witness", o.finding("json/open-object-property", finding.Error).Witness != nil, false)
 }
 
 func TestAPinnedImportOfAvroIDLSuppliesItsNames(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -70,20 +71,37 @@ func (s *linked) unmask(findings []finding.Finding, old *linked) []finding.Findi
 			if prove == nil || !exact {
 				return nil
 			}
-			if witness := prove(); witness != nil && !strings.Contains(string(witness.Value)+witness.Outcome, source.OpaqueMark) {
-				return witness
+			witness := prove()
+			if witness == nil {
+				return nil
 			}
-			return nil
+			if message, err := jsontree.Parse(string(witness.Value), jsontree.Dialect{}); err != nil || s.needsOpaque(message, nil) || old.needsOpaque(message, nil) {
+				return nil
+			}
+			return witness
 		}
 		was, is := old.typeAt(f.Path), s.typeAt(f.Path)
 		retyped := was != "" && is != "" && was != is && (old.namesOpaque(f.Path) || s.namesOpaque(f.Path))
 		if retyped || strings.Contains(f.Message+f.Fix+f.Old+f.New, source.OpaqueMark) {
-			f.Message = fmt.Sprintf("%s changed from %s to %s", change{path: f.Path}.subject(), brief(was), brief(is))
+			f.Message = fmt.Sprintf("%s changed from %s to %s", change{path: strings.TrimRight(f.Path, "[]")}.subject(), brief(was), brief(is))
+			if f.Kind == finding.Compatibility {
+				f.Rule = typeChanged.ID
+			}
 			f.Old, f.New, f.Novelty, f.Prove = distinct(was), distinct(is), 0, nil
 			f.Fix = "keep the type and add a new property, or run with the registry, which knows what the pinned reference allows"
 		}
 	}
 	return findings
+}
+
+// needsOpaque reports whether a value, which stands under some field names, may have an opaque type or hold one.
+func (s *linked) needsOpaque(value *jsontree.Value, names []string) bool {
+	names = slices.Clip(names)
+	// Only an opaque type has a field of any name at all.
+	_, opaque := s.Field(append(names, source.OpaqueMark))
+	return opaque || strings.HasPrefix(value.Text, source.OpaqueMark) ||
+		slices.ContainsFunc(value.Items, func(item *jsontree.Value) bool { return s.needsOpaque(item, names) }) ||
+		slices.ContainsFunc(value.Members, func(member jsontree.Member) bool { return s.needsOpaque(member.Value, append(names, member.Key)) })
 }
 
 // typeAt describes the type at a path as it is written, or returns "".
