@@ -122,7 +122,7 @@ func TestABrokenConsumerIsNamedWithItsOwnerAndAWitness(t *testing.T) {
 func TestAReaderFileIsNoContractAndItsEditIsAChange(t *testing.T) {
 	const reader = "contracts/readers/invoicing.avsc"
 	repo, _ := mainWith(t, gittest.Files{orderFile: orderV1, reader: orderV1, configFile: readBy("reader: {file: " + reader + "}")})
-	equal(t, "the number of subjects", len(runJSON(t, repo, 0, "check").only().Subjects), 1)
+	equal(t, "the number of subjects", len(runJSON(t, repo, 0, "check").Subjects), 1)
 	repo.Write(reader, orderRequired)
 	o := runJSON(t, repo, 1, "check", reader)
 	equal(t, "the file", o.finding(cannotRead, finding.Error).File, reader)
@@ -137,8 +137,8 @@ func TestAReaderFileIsNoContractAndItsEditIsAChange(t *testing.T) {
 
 func TestWhatWasBrokenAtTheBaseIsNotThisChangesFault(t *testing.T) {
 	repo := branched(t, gittest.Files{orderFile: orderV1, invoicingReader: orderRequired, configFile: readBy("reader: {file: " + invoicingReader + "}")})
-	runJSON(t, repo, 0, "check").only()
-	runJSON(t, repo, 1, "check", "--all").only(cannotRead)
+	runJSON(t, repo, 0, "check", "--against", "main").only()
+	runJSON(t, repo, 1, "check", "--against", "main", "--all").only(cannotRead)
 	repo.Write(orderFile, orderWithValue(`"int"`))
 	equal(t, "the rules", runJSON(t, repo, 0, "check").rulesAbout(), alreadyBroken)
 	repo.Write(orderFile, record("Order", field("id", `"int"`)))
