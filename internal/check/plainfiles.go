@@ -56,7 +56,7 @@ func (c Comparison) load(library *resolve.Library, file string, format schema.Ty
 	innermost := slices.MaxFunc(own, func(a, b string) int { return len(c.absolute(a)) - len(c.absolute(b)) })
 	relative, _ := c.inside(innermost, file)
 	tree := &mounts{names: append([]string{innermost}, common...), main: "0/" + relative, data: data}
-	resolver := resolve.Resolver{Library: library, Tree: tree, Label: tree.label}
+	resolver := resolve.Resolver{Library: library, Tree: tree, Label: tree.label, OverrideBuiltIns: true}
 	for i, root := range tree.names {
 		folder, err := git.Dir(c.absolute(root))
 		if err != nil {

@@ -24,8 +24,11 @@ const (
 	cyan   style = "1;36"
 )
 
-// maxLineBytes keeps a huge name or doc from flooding the terminal.
-const maxLineBytes = 8000
+// These keep a huge name or doc, or a thousand subjects, from flooding the terminal.
+const (
+	maxLineBytes  = 8000
+	maxNamesBytes = 400
+)
 
 type textPrinter struct {
 	out *bytes.Buffer
@@ -138,13 +141,13 @@ func (p textPrinter) levels(result *check.Result) {
 		subjects[words] = append(subjects[words], subject.Subject)
 	}
 	for _, words := range slices.Sorted(maps.Keys(subjects)) {
-		fmt.Fprintf(p.out, "%s %s\n", plainWithin("level of "+strings.Join(subjects[words], ", ")+":", maxLineBytes), Plain(words))
+		fmt.Fprintf(p.out, "%s %s\n", Plain("level of "+nameList(subjects[words], maxNamesBytes)+":"), Plain(words))
 	}
 }
 
 func (p textPrinter) rollouts(result *check.Result) {
 	for _, r := range rolloutsOf(result) {
-		heading := "rollout of " + strings.Join(r.subjects, ", ") + ":"
+		heading := "rollout of " + nameList(r.subjects, maxNamesBytes) + ":"
 		if result.FilesOnly {
 			heading = "rollout:"
 		}

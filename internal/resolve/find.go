@@ -20,7 +20,7 @@ func (r *Resolver) find(referrer string, format schema.Type, need schema.Need) (
 			return nil, false, err
 		}
 	}
-	if len(named) > 0 && len(need.Symbols) == 0 {
+	if need.BuiltIn || len(named) > 0 && len(need.Symbols) == 0 {
 		return named, need.FromRoot, nil
 	}
 	if len(named) > 0 {

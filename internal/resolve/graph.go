@@ -23,6 +23,9 @@ type Resolver struct {
 	ImportRoots []string
 	// Hidden files are found only by an exact path. It may be nil.
 	Hidden func(path string) bool
+	// OverrideBuiltIns lets a file at a built-in's path stand for it. Otherwise such a
+	// file is a vendored copy, which a release has no need to register.
+	OverrideBuiltIns bool
 	// Label turns a path of the tree into the name that findings show. It may be nil.
 	Label func(path string) string
 	// Likely names files that spare the search if one of them supplies the need.
@@ -130,7 +133,7 @@ func (g *graphLoader) supply(path string, file *schema.File, syntax schema.Synta
 			return supplier, nil
 		}
 	}
-	if need.BuiltIn {
+	if need.BuiltIn && !g.OverrideBuiltIns {
 		return nil, nil
 	}
 	found, searched, err := g.find(path, syntax.Type(), need)

@@ -82,7 +82,7 @@ type Need struct {
 	Path string
 	// FromRoot says that Path starts at an import root instead, as a Protobuf import does.
 	FromRoot bool
-	// BuiltIn says that the registry supplies it, so only a pinned reference overrides it.
+	// BuiltIn says that the registry supplies it, so it needs no reference.
 	BuiltIn bool
 	// Import is the notation of the file at Path, if that file brings its names into
 	// scope, as in Avro IDL. Such needs come first; a name that they supply has no Reference.

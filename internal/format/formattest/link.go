@@ -45,7 +45,7 @@ type Version struct {
 func Link(t testing.TB, engine schema.Engine, version Version, options schema.LinkOptions) (schema.Schema, []finding.Finding) {
 	t.Helper()
 	library := resolve.NewLibrary(func(schema.Type) schema.Engine { return engine })
-	resolver := resolve.Resolver{Library: library, Tree: version.Files, ImportRoots: []string{"."}}
+	resolver := resolve.Resolver{Library: library, Tree: version.Files, ImportRoots: []string{"."}, OverrideBuiltIns: true}
 	syntax := schema.SyntaxOf(version.Main)
 	graph, err := resolver.Load(version.Main, syntax, nil)
 	if err != nil {

@@ -8,8 +8,6 @@ import (
 
 func TestVerdictsMatchTheRegistry(t *testing.T) {
 	formattest.RunVerdicts(t, Engine{}, "protobuf",
-		// Only a pinned reference overrides a built-in file; see TestReferenceOverridesBuiltIn.
-		"protobuf/builtin-overridden",
 		// protocompile cannot parse these, and protoc refuses them too.
 		"protobuf/valid-field-number-negative", "protobuf/valid-map-in-oneof", "protobuf/valid-map-of-maps",
 		"protobuf/valid-dash-in-field-name", "protobuf/valid-reserved-mixed")
