@@ -30,6 +30,8 @@ func TestSoftDeletedVersionsAndGaps(t *testing.T) {
 		}
 		server.Seed("orders-key", revisions(3)...)
 		server.Seed("gone", revisions(2)...)
+		server.Seed("undone", revisions(5)...)
+		server.SoftDelete("undone", 3, 4, 5)
 		server.SoftDelete("gone")
 		client, ctx := registrytest.Connect(t, server.URL), t.Context()
 		equal(t, string(flavour), label(must(client.Versions(ctx, "orders"))...), "orders@1 orders@2(deleted) orders@7 orders@9(deleted)")
@@ -37,6 +39,7 @@ func TestSoftDeletedVersionsAndGaps(t *testing.T) {
 		equal(t, string(flavour), label(*must(client.Version(ctx, "gone", 2))), "gone@2(deleted)")
 		equal(t, string(flavour), label(must(client.Versions(ctx, "gone"))...), "gone@1(deleted) gone@2(deleted)")
 		equal(t, string(flavour), must(client.Latest(ctx, "gone")), nil)
+		equal(t, string(flavour), len(must(client.Versions(ctx, "undone"))), 5)
 	}
 }
 

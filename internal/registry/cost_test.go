@@ -40,9 +40,9 @@ func TestRequestBudgets(t *testing.T) {
 	readLatest(t, client, subjects, 20)
 	atMost(t, server, 3)
 	examine(t, client, subjects[7], 20)
-	atMost(t, server, 7)
-	examine(t, client, subjects[8], 20)
 	atMost(t, server, 6)
+	examine(t, client, subjects[8], 20)
+	atMost(t, server, 5)
 
 	client = registrytest.Connect(t, server.URL)
 	readLatest(t, client, subjects[:2], 20)
@@ -69,8 +69,8 @@ func TestCostFollowsOurSubjects(t *testing.T) {
 		ours := []string{subjects[0], subjects[len(subjects)-1]}
 		readLatest(t, client, ours, size[1])
 		examine(t, client, ours[0], size[1])
-		must(client.Versions(t.Context(), ours[1]))
-		atMost(t, server, 14)
+		examine(t, client, ours[1], size[1])
+		atMost(t, server, 13)
 
 		// A few subjects scattered over a large registry are cheaper by name.
 		scattered := append([]string{ours[1]}, subjects[:9]...)

@@ -103,13 +103,14 @@ func (c *Client) listPage(ctx context.Context, query url.Values, most int) (rows
 	return rows, overflow, err
 }
 
-// listVersions returns, by number, up to count of a subject's own versions,
-// soft-deleted ones included. They come first among those that start with its name.
-func (c *Client) listVersions(ctx context.Context, subject string, count int) (map[int]*row, error) {
+// listVersions returns, by number, up to count of a subject's own versions, soft-deleted
+// ones included, and turns no page once it has the one numbered last. They come first
+// among the rows that start with its name.
+func (c *Client) listVersions(ctx context.Context, subject string, count, last int) (map[int]*row, error) {
 	found := map[int]*row{}
 	query := flags("deleted")
 	query.Set("subjectPrefix", subject)
-	for len(found) < count && !c.noListing.Load() && !c.unpagedListing.Load() {
+	for len(found) < count && found[last] == nil && !c.noListing.Load() && !c.unpagedListing.Load() {
 		before, limit := len(found), min(count-len(found), pageSize)
 		rows, overflow, err := c.listPage(ctx, with(with(query, "offset", before), "limit", limit), pageSize)
 		if err != nil {

@@ -133,7 +133,7 @@ func (c *Client) ownVersions(ctx context.Context, subject string, isAlias bool) 
 	if !isAlias {
 		return c.versionsOf(ctx, subject)
 	}
-	rows, err := c.listVersions(ctx, subject, math.MaxInt32)
+	rows, err := c.listVersions(ctx, subject, math.MaxInt32, math.MaxInt32)
 	var versions []Version
 	for _, number := range slices.Sorted(maps.Keys(rows)) {
 		versions = append(versions, *c.version(rows[number], rows[number].isDeleted()))

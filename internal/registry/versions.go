@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/schema"
 )
-
-// maxUnlisted bounds the versions sought one by one past a truncated list of numbers.
-const maxUnlisted = 10_000
 
 // row is the API's version object.
 type row struct {
@@ -157,107 +153,9 @@ func (c *Client) hiddenByAlias(ctx context.Context, subject string, number int) 
 	if target, err := c.target(ctx, subject); err != nil || target == subject {
 		return nil, err
 	}
-	rows, err := c.listVersions(ctx, subject, number)
+	rows, err := c.listVersions(ctx, subject, number, number)
 	if found := rows[number]; found != nil {
 		return c.version(found, found.isDeleted()), nil
 	}
 	return nil, err
-}
-
-// Versions implements Source.
-func (c *Client) Versions(ctx context.Context, subject string) ([]Version, error) {
-	return c.versionsOf(ctx, c.home.absolute(subject))
-}
-
-func (c *Client) versionsOf(ctx context.Context, subject string) ([]Version, error) {
-	return c.histories.get(ctx, subject, func() ([]Version, error) {
-		latest, err := c.latestOf(ctx, subject)
-		if err != nil {
-			return nil, err
-		}
-		numbers, err := c.numbers(ctx, subject, flags("deleted"), latest)
-		if err != nil || len(numbers) == 0 {
-			return nil, err
-		}
-		if err := c.loadListed(ctx, subject, numbers, latest); err != nil {
-			return nil, err
-		}
-		return c.collect(ctx, subject, numbers)
-	})
-}
-
-// loadListed caches as many of the versions as the bulk listing will give.
-func (c *Client) loadListed(ctx context.Context, subject string, numbers []int, latest *Version) error {
-	target, err := c.knownTarget(ctx, subject)
-	if err != nil {
-		return err
-	}
-	unknown := slices.DeleteFunc(slices.Clone(numbers), func(number int) bool {
-		_, known := c.versions.peek(pin{target, number})
-		return known
-	})
-	if len(unknown) < 2 {
-		return nil
-	}
-	// Whatever the listing fails to give is fetched by number, which reports any real fault.
-	rows, _ := c.listVersions(ctx, target, len(numbers))
-	var live []int
-	for _, found := range rows {
-		if found.Deleted == nil && live == nil && latest != nil {
-			if live, err = c.numbers(ctx, subject, nil, latest); err != nil {
-				return err
-			}
-		}
-		_, isLive := slices.BinarySearch(live, found.Version)
-		if found.Deleted != nil {
-			isLive = !*found.Deleted
-		}
-		c.versions.put(pin{target, found.Version}, c.version(found, !isLive))
-	}
-	return nil
-}
-
-// collect returns the numbered versions, fetching those that are not cached.
-func (c *Client) collect(ctx context.Context, subject string, numbers []int) ([]Version, error) {
-	target, err := c.knownTarget(ctx, subject)
-	if err != nil {
-		return nil, err
-	}
-	return gather(numbers, func(number int) (Version, error) {
-		found, err := c.Version(ctx, c.home.relative(target), number)
-		if ClassOf(err) == NotFound {
-			err = c.inconsistent("lists version %d of %q but does not give it", number, subject)
-		}
-		if err != nil {
-			return Version{}, err
-		}
-		return *found, nil
-	})
-}
-
-// numbers lists a subject's version numbers, ascending. The server may cut the list
-// short without a word, so it is followed until it reaches the latest version.
-func (c *Client) numbers(ctx context.Context, subject string, query url.Values, latest *Version) ([]int, error) {
-	reached := func(numbers []int) bool { return latest == nil || slices.Contains(numbers, latest.Version) }
-	numbers, err := pages(ctx, c.conn, get(subjectPath(subject)+"/versions", query), reached)
-	if err != nil && !isAbsent(err, codeNoSubject) {
-		return nil, err
-	}
-	slices.Sort(numbers)
-	if reached(numbers) {
-		return numbers, nil
-	}
-	if len(numbers) == 0 || latest.Version < slices.Max(numbers) || latest.Version-slices.Max(numbers) > maxUnlisted {
-		return nil, c.inconsistent("does not list version %d of %q, its latest", latest.Version, subject)
-	}
-	for number := slices.Max(numbers) + 1; number <= latest.Version; number++ {
-		found, err := c.Version(ctx, latest.Subject, number)
-		if err != nil && ClassOf(err) != NotFound {
-			return nil, err
-		}
-		if found != nil && (!found.Deleted || query.Has("deleted")) {
-			numbers = append(numbers, number)
-		}
-	}
-	return numbers, nil
 }
