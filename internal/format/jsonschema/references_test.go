@@ -40,7 +40,7 @@ func TestFaultsAreAllReportedWhereTheyAre(t *testing.T) {
 "c": {"$ref": "types.json#/$defs/name"}, "d": {"pattern": "^{"}}}`, "types.json", `{"$defs": {"name": {"type": "text"}}}`)
 	var got []string
 	for _, f := range faults {
-		got = append(got, f.Place.String()+" "+f.Rule)
+		got = append(got, f.String()+" "+f.Rule)
 	}
 	slices.Sort(got)
 	want := []string{"main.json:1:31 json/broken-reference", "main.json:2:15 json/unresolved-reference", "main.json:3:59 json/invalid-pattern", "types.json:1:29 json/invalid-keyword"}

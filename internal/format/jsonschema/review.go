@@ -140,7 +140,7 @@ func (s *step) reportRemoved(name string, removed field, holders []source.Spot) 
 			return holder.Get("properties") != nil || source.Text(holder.Get("type")) == "object"
 		})
 	}
-	if index < 0 || restrictsOthers(holders[index]) || restrictsOthers(removed.owner) {
+	if index < 0 || restrictsOthers(holders[index]) {
 		return
 	}
 	c := change{name: name, old: removed.owner, new: holders[index], path: s.new.outline().pathOf(holders[index])}
