@@ -60,7 +60,10 @@ func (c change) wordForm() finding.Finding {
 		f.Message = fmt.Sprintf("%s was rewritten in a form that the registry cannot match with the old one", c.subject())
 	}
 	f.Old, f.New = distinct(c.old.Value.JSON()), distinct(c.new.Value.JSON())
-	f.Fix = fmt.Sprintf("keep the form %s, and widen it only by adding branches or values", before)
+	f.Fix = fmt.Sprintf("keep it written as %s", before)
+	if c.backward && len(allowedValues(c.old)) > 0 && c.old.Get("type") == nil {
+		f.Fix = fmt.Sprintf(`make the old %s one branch of an "anyOf" whose other branches add the rest`, before)
+	}
 	return f
 }
 
@@ -170,11 +173,10 @@ func (c change) wordUndeclared() finding.Finding {
 		`if no producer has ever sent %[1]q, the data is safe: `+lenientPolicy+`; or declare %[1]q with a description and no type, `+
 			`which the strict policy accepts; or start a new subject whose objects have "additionalProperties": false, where optional properties can be added`,
 		`keep %[1]q, marked "deprecated": true; or, if no producer will reuse the name, `+lenientPolicy), c.name)
-	writer, _ := c.sides()
-	if rest := writer.Get("additionalProperties"); rest.Is(jsontree.Object) {
-		f.Message = fmt.Sprintf(c.pick("new property %q does not accept all that additionalProperties (%s) allowed under that name",
-			"property %q was removed, so additionalProperties (%s) now applies to that name"), c.name, brief(describe(rest)))
-		f.Fix = fmt.Sprintf(c.pick("give %q a schema that also accepts %s, "+newSubject, "keep %q declared, as it differs from %s"), c.name, brief(describe(rest)))
+	if writer, _ := c.sides(); restrictsOthers(writer) {
+		f.Message = fmt.Sprintf(c.pick("new property %q does not accept all that was allowed under that name while it was undeclared",
+			"property %q was removed, so the schema for undeclared properties now applies to that name"), c.name)
+		f.Fix = fmt.Sprintf(c.pick("give %q a schema that also accepts what undeclared properties may hold, "+newSubject, "keep %q declared"), c.name)
 	}
 	return f
 }

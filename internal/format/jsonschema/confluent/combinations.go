@@ -31,13 +31,20 @@ func (c *comparison) unwraps(p *pair) bool {
 	}
 	c.unwrapping[attempt] = true
 	defer delete(c.unwrapping, attempt)
-	return slices.ContainsFunc(trials, func(trial pairKey) bool {
+	var alike []*pair
+	for _, trial := range trials {
 		inner := c.try(p, trial.writer, trial.reader)
-		if inner.refused && inner.writer.kind == inner.reader.kind && len(p.suspects) == 0 {
-			p.suspects = append(p.suspects, inner)
+		if !inner.refused {
+			return true
 		}
-		return !inner.refused
-	})
+		if inner.writer.kind == inner.reader.kind {
+			alike = append(alike, inner)
+		}
+	}
+	if len(alike) == 1 {
+		p.suspects = alike
+	}
+	return false
 }
 
 func (c *comparison) compareCombinations(p *pair) {
@@ -149,13 +156,20 @@ func (m *matching) augment(writer *shape, visited map[*shape]bool) bool {
 	return false
 }
 
-// suspect pairs the branches that are left over by their kind, in the order written.
+// suspect pairs the branches that are left over, where each side has one of a kind.
 func (m *matching) suspect(left, read []*shape) {
-	for _, reader := range read {
-		index := slices.IndexFunc(left, func(writer *shape) bool { return writer.hop().kind == reader.hop().kind })
-		if m.partner[reader] == nil && index >= 0 {
-			m.pair.suspects = append(m.pair.suspects, m.compare(left[index], reader))
-			left = slices.Delete(left, index, index+1)
+	var written, free [refKind + 1][]*shape
+	for _, branch := range left {
+		written[branch.hop().kind] = append(written[branch.hop().kind], branch)
+	}
+	for _, branch := range read {
+		if m.partner[branch] == nil {
+			free[branch.hop().kind] = append(free[branch.hop().kind], branch)
+		}
+	}
+	for k := range free {
+		if len(written[k]) == 1 && len(free[k]) == 1 {
+			m.pair.suspects = append(m.pair.suspects, m.compare(written[k][0], free[k][0]))
 		}
 	}
 }

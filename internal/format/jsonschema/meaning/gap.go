@@ -65,7 +65,7 @@ type route struct {
 // Gaps lists the keywords of the reader that refuse, or could not be shown not to
 // refuse, a message of the writer. No gaps mean that the reader accepts them all.
 func Gaps(writer, reader *Model) []*Gap {
-	w := walker{newSearch(len(writer.nodes) + len(reader.nodes)), writer, map[walkKey][]*Gap{}, map[types]*node{}}
+	w := newWalker(writer, len(writer.nodes)+len(reader.nodes))
 	var gaps []*Gap
 	for _, gap := range w.walkValue([]*node{writer.root}, reader.root) {
 		found := w.query(gap.demand, writer.root)
@@ -79,6 +79,12 @@ func Gaps(writer, reader *Model) []*Gap {
 		gaps = append(gaps, gap)
 	}
 	return gaps
+}
+
+// Covers reports whether one subschema of the reader certainly accepts all that one of the writer does.
+func Covers(writer, reader *Model, written, read source.Spot) bool {
+	from, to := writer.index[written], reader.index[read]
+	return from != nil && to != nil && len(newWalker(writer, 0).walk([]*node{from}, to)) == 0
 }
 
 // Witness returns a message that an independent validator accepts for the writer and

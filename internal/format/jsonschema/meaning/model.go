@@ -16,12 +16,13 @@ import (
 type Model struct {
 	root  *node
 	nodes []*node
+	index map[source.Spot]*node
 	judge judge
 }
 
 // New reads a schema and all that it reaches. A keyword of the wrong form is passed over.
 func New(set *source.Set) *Model {
-	b := builder{model: &Model{}, set: set, nodes: map[source.Spot]*node{}, patterns: map[string]*pattern.Pattern{}}
+	b := builder{model: &Model{index: map[source.Spot]*node{}}, set: set, patterns: map[string]*pattern.Pattern{}}
 	b.model.root = b.node(set.Top(), set.Draft)
 	for i := 0; i < len(b.model.nodes); i++ {
 		b.fill(b.model.nodes[i], b.drafts[i])
@@ -33,7 +34,6 @@ func New(set *source.Set) *Model {
 type builder struct {
 	model    *Model
 	set      *source.Set
-	nodes    map[source.Spot]*node
 	patterns map[string]*pattern.Pattern
 	// drafts has the draft of each of the model's nodes.
 	drafts []source.Draft
@@ -44,11 +44,11 @@ func (b *builder) node(at source.Spot, draft source.Draft) *node {
 	if !source.IsSchema(at.Value) {
 		return nil
 	}
-	if b.nodes[at] == nil {
-		b.nodes[at] = &node{at: at, model: b.model}
-		b.model.nodes, b.drafts = append(b.model.nodes, b.nodes[at]), append(b.drafts, draft)
+	if b.model.index[at] == nil {
+		b.model.index[at] = &node{at: at, model: b.model}
+		b.model.nodes, b.drafts = append(b.model.nodes, b.model.index[at]), append(b.drafts, draft)
 	}
-	return b.nodes[at]
+	return b.model.index[at]
 }
 
 func (b *builder) list(at source.Spot, draft source.Draft) []*node {

@@ -15,7 +15,7 @@ func (w *walker) unionGaps(flat []*node, reader *node, u *union) []*Gap {
 			continue
 		}
 		typed := slices.DeleteFunc(slices.Clone(u.branches), func(branch *node) bool { return w.profile(branch).types&family == 0 })
-		possible := slices.DeleteFunc(slices.Clone(typed), func(branch *node) bool { return len(typed) > 1 && narrowed.excludes(w.profile(branch)) })
+		possible := slices.DeleteFunc(slices.Clone(typed), func(branch *node) bool { return narrowed.excludes(w.profile(branch)) })
 		w.spend(len(u.branches) / 4)
 		switch {
 		case len(typed) == 0:

@@ -145,6 +145,10 @@ func (l *violationList) addArrays() {
 			l.found = append(l.found, v)
 		}
 	}
+	sameRest := func(known *node) bool { return l.equal(known.unevaluatedItems, n.unevaluatedItems) }
+	if n.unevaluatedItems != nil && n.rest == nil && !n.leavesUnevaluated(tuple) && !l.anyKnown(sameRest) {
+		l.add("unevaluatedItems", "", of(arrayType, node{vague: true})) // it depends on contains or on a branch
+	}
 	if n.unique {
 		l.add("uniqueItems", "", of(arrayType, node{repeats: true}))
 	}

@@ -18,6 +18,10 @@ type walker struct {
 	typeDemands map[types]*node
 }
 
+func newWalker(writer *Model, size int) *walker {
+	return &walker{newSearch(size), writer, map[walkKey][]*Gap{}, map[types]*node{}}
+}
+
 type walkKey struct {
 	writers string
 	reader  *node

@@ -1,0 +1,139 @@
+package jsonschema
+
+import (
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/confluent"
+	"github.com/schemagate/schemagate/internal/format/jsonschema/meaning"
+)
+
+// refusals reports the registry's differences, each with its real causes.
+func (c *comparison) refusals() []finding.Finding {
+	// Differences of one keyword claim first, leaving the rest to differences of form.
+	own := make([][]*meaning.Gap, len(c.differences))
+	for i, d := range c.differences {
+		if d.Keyword != "" {
+			own[i] = c.claimKeyword(d)
+		}
+	}
+	for i, d := range c.differences {
+		if d.Keyword == "" && d.Crash == 0 {
+			own[i] = c.claimForm(d)
+		}
+	}
+	var findings []finding.Finding
+	for i, d := range c.differences {
+		for _, f := range c.wordDifference(d, own[i]) {
+			f.RegistryCode = d.Code
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (c *comparison) claimKeyword(d confluent.Difference) []*meaning.Gap {
+	gaps := c.behind[meaning.Passage{Reader: d.Reader, Keyword: d.Keyword, Name: d.Name}]
+	// One difference also speaks for the gaps that come with it.
+	companion := map[string]string{"required": "properties", "minContains": "contains"}[d.Keyword]
+	for _, gap := range c.behind[meaning.Passage{Reader: d.Reader, Keyword: companion, Name: d.Name}] {
+		if companion != "" && gap.Keyword == companion && gap.Reader == d.Reader {
+			gaps = append(slices.Clip(gaps), gap)
+		}
+	}
+	for _, gap := range gaps {
+		c.claimed[gap] = true
+	}
+	return gaps
+}
+
+// claimForm returns what really breaks where the registry says only that two forms differ.
+func (c *comparison) claimForm(d confluent.Difference) []*meaning.Gap {
+	beneath := c.behind[meaning.Passage{Reader: d.Reader}]
+	causes := slices.DeleteFunc(slices.Clone(beneath), func(gap *meaning.Gap) bool {
+		return gap.Example == nil || c.isMild(gap) || leavesToNext(d, gap)
+	})
+	if fresh := slices.DeleteFunc(slices.Clone(causes), func(gap *meaning.Gap) bool { return c.claimed[gap] }); len(fresh) > 0 {
+		causes = fresh
+	}
+	for _, gap := range beneath {
+		c.claimed[gap] = c.claimed[gap] || gap.Example == nil && gap.Cause != meaning.Advisory
+	}
+	for _, gap := range causes {
+		c.claimed[gap] = true
+	}
+	return causes
+}
+
+func (c *comparison) wordDifference(d confluent.Difference, gaps []*meaning.Gap) []finding.Finding {
+	refused, beneath := c.change(d.Keyword, d.Name, d.Writer, d.Reader), c.behind[meaning.Passage{Reader: d.Reader}]
+	var findings []finding.Finding
+	switch {
+	case d.Crash != 0 && d.Keyword == "":
+		findings = append(findings, c.prove(refused.wordCrash(d.Crash), d, beneath))
+	case d.Crash != 0:
+		findings = append(findings, c.prove(refused.wordCrash(d.Crash), d, gaps))
+	case d.Keyword != "":
+		findings = append(findings, c.prove(refused.word(), d, gaps))
+	case len(gaps) > 0:
+		for _, gap := range gaps {
+			findings = append(findings, c.prove(c.wordGap(gap), d, []*meaning.Gap{gap}))
+		}
+		findings = append(findings, c.falseAlarmsInside(d)...)
+	case len(d.Suspects) > 0:
+		for _, suspect := range d.Suspects {
+			findings = append(findings, c.prove(c.change(suspect.Keyword, suspect.Name, suspect.Writer, suspect.Reader).word(), d, beneath))
+		}
+	default:
+		findings = append(findings, c.prove(refused.wordCode(d.Code), d, beneath))
+	}
+	return findings
+}
+
+// falseAlarmsInside lists what the registry would still refuse once the real causes are mended.
+func (c *comparison) falseAlarmsInside(d confluent.Difference) []finding.Finding {
+	var findings []finding.Finding
+	for _, suspect := range d.Suspects {
+		if meaning.Covers(c.writer.meaning(), c.reader.meaning(), suspect.Writer, suspect.Reader) {
+			findings = append(findings, c.prove(c.change(suspect.Keyword, suspect.Name, suspect.Writer, suspect.Reader).word(), suspect, nil))
+		}
+	}
+	return findings
+}
+
+// leavesToNext keeps what changed inside a branch for the code that follows one about the number of branches.
+func leavesToNext(d confluent.Difference, gap *meaning.Gap) bool {
+	aboutCount := d.Code == "SUM_TYPE_NARROWED" && gap.Keyword != "type" && gap.Cause != meaning.LostBranch
+	return aboutCount && d.BranchesDiffer
+}
+
+// prove attaches the witness of a difference's gaps. If it has none, and no other
+// gap there is unaccounted for, the registry's refusal is a false alarm.
+func (c *comparison) prove(f finding.Finding, d confluent.Difference, gaps []*meaning.Gap) finding.Finding {
+	gaps = slices.DeleteFunc(slices.Clone(gaps), c.isHarmless)
+	if len(gaps) > 0 {
+		// Validators differ on formats, so a format alone is no proof of a refusal.
+		f.Prove = prover(slices.DeleteFunc(gaps, func(gap *meaning.Gap) bool { return gap.Cause == meaning.Advisory })...)
+		return f
+	}
+	f.DataSafe = !slices.ContainsFunc(c.behind[meaning.Passage{Reader: d.Reader}], func(gap *meaning.Gap) bool {
+		return !c.claimed[gap] && !c.isHarmless(gap)
+	})
+	if f.DataSafe && d.Crash == 0 {
+		f.Novelty = 0
+		f.Fix = firstAdvice(f.Fix) + ", or " + registerOnce
+	}
+	return f
+}
+
+func prover(gaps ...*meaning.Gap) func() *finding.Witness {
+	return func() *finding.Witness {
+		const mostTries = 8
+		for _, gap := range gaps[:min(len(gaps), mostTries)] {
+			if message, reason := gap.Witness(); message != nil {
+				return &finding.Witness{Value: message.AppendJSON(nil), Outcome: "fails: " + reason}
+			}
+		}
+		return nil
+	}
+}
