@@ -27,7 +27,7 @@ func (r *review) crossCheck(refused bool) error {
 		r.report(cannotPublish.At(r.place(), "", "%s", unpublishable.Reason))
 		return nil
 	}
-	if err != nil || g.options.Server == nil || !request.Complete() {
+	if err != nil || g.options.Server == nil || item.Reconfigured || !request.Complete() {
 		return err
 	}
 	normalize, err := g.Normalize(item)

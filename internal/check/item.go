@@ -24,6 +24,8 @@ type Item struct {
 	// Selected says that the run's paths cover the contract, Named that one names its own file.
 	Selected, Named bool
 	Change          Change
+	// Reconfigured says that a release is about to change the subject's settings, so the server cannot judge it yet.
+	Reconfigured bool
 
 	// unread is why there is no graph, or why its pinned references were not fetched.
 	unread   error

@@ -23,6 +23,11 @@ type Result struct {
 	Findings []finding.Finding `json:"findings"`
 	Errors   []Failure         `json:"errors"`
 
+	// Each of these is filled in by one command.
+	Release      *Release      `json:"release,omitempty"`
+	Verification *Verification `json:"verification,omitempty"`
+	Drift        []Drift       `json:"drift,omitzero"`
+
 	// FailOn is the mildest severity that fails the gate; empty means error.
 	FailOn finding.Severity `json:"-"`
 	// FilesOnly is set by Compare, where no base, registry or waiver applies.

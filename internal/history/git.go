@@ -30,6 +30,8 @@ type Git struct {
 
 	configs memo.Map[string, *config.Config]
 	rivals  rivalIndex
+	commits memo.Map[string, git.Commit]
+	trees   memo.Map[string, git.Tree]
 	moves   moveIndex
 }
 

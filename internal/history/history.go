@@ -13,6 +13,8 @@ import (
 type Version struct {
 	ID     finding.Version
 	Schema schema.Schema
+	// File is the name that a git version had at the time.
+	File string
 	// Time is when the version was committed or registered; zero means unknown.
 	Time time.Time
 }

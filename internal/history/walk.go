@@ -100,7 +100,7 @@ func (w *walk) readVersion(ownChange int) (began int, err error) {
 		w.chain.Skipped = append(w.chain.Skipped, Skipped{ID: id, Fault: faults[0]})
 		return began, nil
 	}
-	version := Version{ID: id, Schema: linked, Time: w.log.Time(began)}
+	version := Version{ID: id, Schema: linked, File: w.file, Time: w.log.Time(began)}
 	// An edit that changed only the layout began no version.
 	if last := len(w.chain.Versions) - 1; last >= 0 && w.chain.Versions[last].Schema.Identity() == linked.Identity() {
 		w.chain.Versions[last] = version

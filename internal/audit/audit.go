@@ -1,0 +1,106 @@
+// Package audit holds evidence, git and a registry against each other, and goes
+// from a production ID back to its commit. It writes nothing.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/evidence"
+	"github.com/schemagate/schemagate/internal/format"
+	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/parallel"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// readers is how many questions are put to a registry at once.
+const readers = 16
+
+// inquire asks about every item, and returns the errors in the items' order.
+func inquire[T any](items []T, ask func(T) error) []error {
+	errs, indexes := make([]error, len(items)), make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	parallel.EachOf(readers, indexes, func(i int) { errs[i] = ask(items[i]) })
+	return errs
+}
+
+func mismatch(subject, format string, args ...any) *check.Failure {
+	return &check.Failure{Class: check.StateFailure, Subject: subject, Message: fmt.Sprintf(format, args...)}
+}
+
+// claim is one line of evidence.
+type claim struct {
+	*evidence.Contract
+	release *evidence.Release
+}
+
+// examiner tests claims against a registry.
+type examiner struct {
+	ctx        context.Context
+	repository *git.Repository
+	catalog    *contract.Catalog
+	live       *history.Registry
+}
+
+func newExaminer(ctx context.Context, source registry.Source, repository *git.Repository) *examiner {
+	library := resolve.NewLibrary(format.Engine)
+	return &examiner{ctx: ctx, repository: repository, catalog: &contract.Catalog{Library: library}, live: &history.Registry{Source: source, Library: library}}
+}
+
+// holds returns a state failure if the registry contradicts the claim. A soft-deleted version still resolves, so it holds.
+func (e *examiner) holds(c claim) error {
+	stored, err := e.live.Source.Version(e.ctx, c.Qualified(), c.Version)
+	switch {
+	case registry.ClassOf(err) == registry.NotFound:
+		return mismatch(c.Subject, "the registry has no version %d, which was ID %d", c.Version, c.ID)
+	case err != nil:
+		return err
+	case stored.ID != c.ID:
+		return mismatch(c.Subject, "version %d was ID %d, and is now ID %d", c.Version, c.ID, stored.ID)
+	case !sameReferences(stored.References, c.References):
+		return mismatch(c.Subject, "version %d (ID %d) now has other references", c.Version, c.ID)
+	case stored.Type == c.Type && evidence.Digest([]byte(stored.Text)) == c.StoredSHA256:
+		if c.GUID != "" && stored.GUID != "" && stored.GUID != c.GUID {
+			return mismatch(c.Subject, "version %d (ID %d) had the GUID %s, and now has %s", c.Version, c.ID, c.GUID, stored.GUID)
+		}
+		return nil
+	}
+	// Another release or product may print the same schema differently.
+	same, err := e.sameAsCommitted(c, stored)
+	if err == nil && !same {
+		return mismatch(c.Subject, "version %d (ID %d) is now another schema than %s was at commit %.7s", c.Version, c.ID, c.Path, c.release.Commit)
+	}
+	return err
+}
+
+func sameReferences(a, b []registry.Reference) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(reference registry.Reference) bool { return !slices.Contains(b, reference) })
+}
+
+func (e *examiner) sameAsCommitted(c claim, stored *registry.Version) (bool, error) {
+	commit, err := e.repository.Resolve(c.release.Commit)
+	if err != nil {
+		return false, fmt.Errorf("the registry's text of %s version %d is not the recorded one, and cannot be compared with git: %w", c.Subject, c.Version, err)
+	}
+	log := history.NewGit(e.repository, commit, e.catalog, &contract.Set{Config: &config.Config{File: c.release.Config}}, e.live.Fetch(e.ctx))
+	then := &contract.Contract{Subject: c.Qualified(), File: c.Path, Type: c.Type, Settings: config.Settings{Record: c.Record, Normalize: new(true)}}
+	_, committed, err := log.At(commit, then)
+	if err != nil {
+		return false, err
+	}
+	linked, err := e.live.Link(e.ctx, stored, then.LinkOptions())
+	return same(committed, linked.Schema), err
+}
+
+func same(a, b schema.Schema) bool {
+	return a != nil && b != nil && a.Type() == b.Type() && a.Identity() == b.Identity()
+}

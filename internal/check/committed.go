@@ -1,0 +1,115 @@
+package check
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/resolve"
+)
+
+// SelectSuppliers turns the selection around, as a release needs it: the contracts
+// that the paths name and those that they refer to, not those that refer to them.
+func (g *Gate) SelectSuppliers() {
+	if len(g.options.Paths) == 0 {
+		return
+	}
+	for _, item := range g.Items {
+		item.Selected = item.Named || item.Selected && g.namedIndirectly(item)
+	}
+	for _, item := range g.Selected() {
+		if item.Graph == nil || item.Inline() {
+			continue
+		}
+		for _, file := range item.Graph.Paths[1:] {
+			for _, supplier := range g.Set.OfFile(file) {
+				g.ItemOf(supplier).Selected = true
+			}
+		}
+	}
+}
+
+// namedIndirectly reports whether a path names the config, or a file that is released only as part of the item.
+func (g *Gate) namedIndirectly(item *Item) bool {
+	return slices.ContainsFunc(g.options.Paths, func(typed string) bool {
+		pattern, _ := g.RepositoryPath(typed)
+		return pattern == g.Set.Config.File || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, func(file string) bool {
+			return contract.Matches(pattern, file) && len(g.Set.OfFile(file)) == 0
+		})
+	})
+}
+
+// Uncommitted lists the schema and config files that the index or the work tree has otherwise than a Committed gate.
+func (g *Gate) Uncommitted() ([]string, error) {
+	work, err := g.Repository.WorkTree()
+	if err != nil {
+		return nil, err
+	}
+	index, err := g.Repository.Index()
+	if err != nil {
+		return nil, err
+	}
+	var edited []string
+	for _, file := range g.filesThatCount(work) {
+		for _, tree := range []git.Tree{work, index} {
+			if differs(g.Set.Tree, tree, file) {
+				edited = append(edited, file)
+				break
+			}
+		}
+	}
+	return edited, nil
+}
+
+func (g *Gate) filesThatCount(work git.Tree) []string {
+	files := []string{config.FileName}
+	if name, inside := g.RepositoryPath(g.options.Config); inside && g.options.Config != "" {
+		files[0] = name
+	}
+	for _, waiver := range g.Set.Config.Waivers {
+		files = append(files, waiver.Place.File)
+	}
+	for _, consumer := range g.Set.Config.Consumers {
+		files = append(files, consumer.Place.File, consumer.Reader.File)
+	}
+	contracts := g.Set.Contracts
+	// Discovery can fail only on a file that differs, and those of the commit are all listed.
+	if now, err := g.catalog.Discover(work, g.Set.Config, g.Set.Environment); err == nil {
+		contracts = slices.Concat(contracts, now.Contracts)
+	}
+	for _, c := range contracts {
+		files = append(append(files, c.File), c.OlderFiles...)
+	}
+	for _, item := range g.Items {
+		if item.Graph != nil {
+			files = append(files, item.Graph.Paths...)
+		}
+	}
+	valid := map[string]bool{}
+	for _, file := range files {
+		if fs.ValidPath(file) {
+			valid[file] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(valid))
+}
+
+// differs takes a file that cannot be read as edited, and one that git checked out with other line endings as not.
+func differs(committed, other resolve.Tree, file string) bool {
+	then, thenErr := committed.BlobID(file)
+	now, nowErr := other.BlobID(file)
+	if thenErr != nil || nowErr != nil {
+		return !errors.Is(thenErr, fs.ErrNotExist) || !errors.Is(nowErr, fs.ErrNotExist)
+	}
+	if then == now {
+		return false
+	}
+	before, thenErr := committed.ReadFile(file)
+	after, nowErr := other.ReadFile(file)
+	return thenErr != nil || nowErr != nil || !bytes.Equal(before, bytes.ReplaceAll(after, []byte("\r\n"), []byte("\n")))
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/release"
+	"github.com/schemagate/schemagate/internal/report"
+)
+
+func (a *app) releaseCommand() *cobra.Command {
+	var options release.Options
+	var makeLatest bool
+	command := &cobra.Command{
+		Use:   "release [PATH...]",
+		Short: "Check the commit again, register its contracts and write evidence",
+		Long: `Release registers the contracts of the commit that is checked out, each after those that it
+refers to. It checks everything before the first write, writes only what the registry lacks, and
+can be run again after any failure. Paths limit it to some contracts and what they refer to.`,
+		Example: `  schemagate release --dry-run
+  schemagate release --evidence-dir evidence --artifact-version 1.4.0
+  schemagate release --env staging --apply-config contracts/orders`,
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			if err := errors.Join(a.checkFormat(report.Formats()...), notEmpty(command, "evidence", "evidence-dir")); err != nil {
+				return err
+			}
+			if options.EvidenceFile != "" && options.EvidenceDir != "" {
+				return usageError{errors.New("give --evidence or --evidence-dir, not both")}
+			}
+			if options.Client, err = a.requiredClient("release"); err != nil {
+				return err
+			}
+			options.EvidenceFile, options.EvidenceDir = a.optionalPath(options.EvidenceFile), a.optionalPath(options.EvidenceDir)
+			options.Gate, options.ToolVersion = a.gateOptions(paths), versionText()
+			options.Gate.MakeLatest = makeLatest
+			options.Warn = func(message string) { fmt.Fprintln(a.stderr, "warning:", report.Plain(message)) }
+			result, root, err := release.Run(a.ctx, options)
+			if err == nil {
+				a.showAs(report.Release, result, root)
+			}
+			return err
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "print the plan, and write nothing")
+	flags.StringVar(&options.EvidenceFile, "evidence", "", "write the evidence to `FILE`")
+	flags.StringVar(&options.EvidenceDir, "evidence-dir", "", "hold the registry against the earlier evidence in `DIR`, and add this release's")
+	flags.StringVar(&options.ArtifactVersion, "artifact-version", "", "the `VERSION` of what is being shipped, for the evidence")
+	flags.BoolVar(&makeLatest, "make-latest", false, "make a schema that equals an older version the latest again")
+	flags.BoolVar(&options.ApplyConfig, "apply-config", false, "set the declared level, JSON policy and mode in the registry")
+	return command
+}
+
+// showAs shows a result whose text is not the gate's report.
+func (a *app) showAs(text func(*bytes.Buffer, *check.Result, report.Options), result *check.Result, root string) {
+	a.show(result, view{root: root, text: func(out *bytes.Buffer, options report.Options) { text(out, result, options) }})
+}
+
+func (a *app) optionalPath(name string) string {
+	if name == "" {
+		return ""
+	}
+	return a.flags.path(name)
+}
+
+// notEmpty refuses a flag that was given as "", which would otherwise mean its absence.
+func notEmpty(command *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return usageError{fmt.Errorf("--%s is empty; is a variable unset?", name)}
+		}
+	}
+	return nil
+}

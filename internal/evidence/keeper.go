@@ -1,0 +1,141 @@
+package evidence
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/atomicfile"
+)
+
+// TakenError says that a file holds evidence which must not be replaced.
+type TakenError struct{ By *Release }
+
+func (e *TakenError) Error() string {
+	return fmt.Sprintf("%s holds the evidence of another release, of commit %.7s to %s", e.By.Path, e.By.Commit, e.By.Registry.URL)
+}
+
+// Keeper keeps one release's evidence in one file.
+type Keeper struct {
+	Path string
+	// Earlier is what another attempt at the same release left in the file, or nil.
+	Earlier *Release
+
+	// stream is set for a pipe or device, which can take only the final record.
+	stream bool
+	seen   []byte
+}
+
+// NewName returns a path in the folder that no other run will pick. Names sort by time.
+func NewName(dir string, r *Release) string {
+	return filepath.Join(dir, fmt.Sprintf("%s-%.12s-%.8s.json", r.Time.UTC().Format("20060102T150405Z"), r.Commit, strings.ToLower(rand.Text())))
+}
+
+// NewKeeper makes sure that the file is free for the release. It writes nothing.
+func NewKeeper(path string, r *Release) (*Keeper, error) {
+	k := &Keeper{Path: path}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; pass it as --evidence-dir", path)
+	} else if err == nil && !info.Mode().IsRegular() {
+		k.stream = true
+		return k, nil
+	}
+	return k, k.look(r)
+}
+
+// look reads what others put in the file since it was last seen.
+func (k *Keeper) look(r *Release) error {
+	data, err := os.ReadFile(k.Path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(data) == 0 || bytes.Equal(data, k.seen)) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep evidence: %w", err)
+	}
+	statement, err := parse(k.Path, data)
+	if err != nil {
+		return fmt.Errorf("%w, and will not be overwritten", err)
+	}
+	switch found := statement.Predicate; {
+	case found.sameRelease(r):
+		k.Earlier = found
+	case !found.didNothing():
+		return &TakenError{found}
+	}
+	k.seen = data
+	return nil
+}
+
+func (r *Release) sameRelease(other *Release) bool {
+	return r.Commit == other.Commit && r.Environment == other.Environment && r.ArtifactVersion == other.ArtifactVersion && r.Registry.Same(other.Registry)
+}
+
+// didNothing reports whether the release stopped before it had a plan.
+func (r *Release) didNothing() bool {
+	return r.Outcome != InProgress && len(r.Contracts)+len(r.Pending)+len(r.Settings) == 0
+}
+
+// Save writes the release as it stands, with what an earlier attempt recorded.
+// The evidence of a release that succeeded may be signed already, and is never touched.
+func (k *Keeper) Save(r *Release) error {
+	if k.stream && r.Outcome == InProgress {
+		return nil
+	}
+	if !k.stream {
+		if err := k.look(r); err != nil {
+			return err
+		}
+	}
+	if k.Earlier != nil && k.Earlier.Outcome == Succeeded {
+		if len(r.Pending) > 0 || slices.ContainsFunc(r.Contracts, func(c Contract) bool { return k.Earlier.find(c) < 0 }) {
+			return &TakenError{k.Earlier}
+		}
+		return nil
+	}
+	data, err := r.continuing(k.Earlier).Encode()
+	if err != nil {
+		return err
+	}
+	k.seen = data
+	return atomicfile.Write(k.Path, data)
+}
+
+func (r *Release) find(c Contract) int {
+	return slices.IndexFunc(r.Contracts, func(own Contract) bool {
+		return own.ID == c.ID && own.Version == c.Version && own.Qualified() == c.Qualified()
+	})
+}
+
+// continuing adds what only the earlier attempt knows: what it created, and under which checks.
+func (r Release) continuing(earlier *Release) Release {
+	if earlier == nil {
+		return r
+	}
+	r.Contracts, r.Pending, r.Settings = slices.Clone(r.Contracts), slices.Clone(r.Pending), slices.Clone(r.Settings)
+	for _, c := range earlier.Contracts {
+		if i := r.find(c); i < 0 {
+			r.Contracts = append(r.Contracts, c)
+		} else if c.Status == Created {
+			r.Contracts[i] = c
+		}
+	}
+	for _, p := range earlier.Pending {
+		if i := slices.IndexFunc(r.Pending, func(own Pending) bool { return own.Subject == p.Subject }); i >= 0 {
+			r.Pending[i].MayExist = r.Pending[i].MayExist || p.MayExist
+		} else if !slices.ContainsFunc(r.Contracts, func(c Contract) bool { return c.Subject == p.Subject }) {
+			r.Pending = append(r.Pending, p)
+		}
+	}
+	for _, setting := range earlier.Settings {
+		if !slices.Contains(r.Settings, setting) {
+			r.Settings = append(r.Settings, setting)
+		}
+	}
+	return r
+}

@@ -1,0 +1,71 @@
+package history
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/schemagate/schemagate/internal/evidence"
+	"github.com/schemagate/schemagate/internal/git"
+)
+
+// LastChange returns the commit that gave a file the content it has at the
+// history's tip, or nil where a shallow clone cannot tell.
+func (g *Git) LastChange(file string) (*evidence.Commit, error) {
+	log, err := g.log()
+	if err != nil {
+		return nil, err
+	}
+	changes, err := log.Changes(file)
+	if err != nil || len(changes) == 0 || changes[0].Index == log.Len()-1 && log.Cut() != nil {
+		return nil, err
+	}
+	return g.Author(log.Hash(changes[0].Index), file)
+}
+
+// Author describes a commit. For a merge that brought the file in unchanged, it
+// describes the commit of the merged branch that wrote it, as git log does.
+func (g *Git) Author(hash, file string) (*evidence.Commit, error) {
+	commit, err := g.commitAt(hash)
+	if err == nil && len(commit.Parents) > 1 {
+		commit, err = g.writerBehind(commit, file)
+	}
+	return &evidence.Commit{Hash: commit.Hash, Author: commit.Author, Email: commit.Email, Time: commit.Time, Title: commit.Title}, err
+}
+
+func (g *Git) writerBehind(merge git.Commit, file string) (git.Commit, error) {
+	blob, err := g.blobAt(merge.Hash, file)
+	commit := merge
+	for i := 0; err == nil && i < len(commit.Parents); {
+		var then string
+		switch then, err = g.blobAt(commit.Parents[i], file); {
+		case err != nil || then != blob:
+			i++
+		case i == 0 && commit.Hash == merge.Hash:
+			return merge, nil // it changed what the file refers to, not the file
+		default:
+			commit, err = g.commitAt(commit.Parents[i])
+			i = 0
+		}
+	}
+	if err != nil && g.repository.Shallow() {
+		return merge, nil
+	}
+	return commit, err
+}
+
+func (g *Git) commitAt(hash string) (git.Commit, error) {
+	return g.commits.Get(hash, func() (git.Commit, error) { return g.repository.Commit(hash) })
+}
+
+// blobAt is "" for a file that the commit lacks.
+func (g *Git) blobAt(commit, file string) (string, error) {
+	tree, err := g.trees.Get(commit, func() (git.Tree, error) { return g.repository.Tree(commit) })
+	if err != nil {
+		return "", err
+	}
+	id, err := tree.BlobID(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return id, err
+}

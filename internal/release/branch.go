@@ -1,0 +1,114 @@
+package release
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git"
+)
+
+// releaseBranch returns a release branch that contains the commit, or the refusal.
+func releaseBranch(repository *git.Repository, commit string, cfg *config.Config) (string, error) {
+	trunk, err := repository.DefaultBranch()
+	if err != nil {
+		return "", err
+	}
+	globs := cfg.Release.Branches
+	if len(globs) == 0 {
+		if trunk == "" {
+			return "", missingTrunk(repository, trunk)
+		}
+		globs = []string{trunk}
+	}
+	containing, err := branchesWith(repository, commit, globs)
+	if err != nil {
+		return "", err
+	}
+	if len(containing) == 0 {
+		return "", refusal(fmt.Sprintf("merge and push it first, or list its branch under release.branches in the default branch's %s", config.FileName),
+			"commit %s is not on a release branch (%s)", finding.ShortCommit(commit), strings.Join(globs, ", "))
+	}
+	// A config from outside the repository is the job's own word.
+	if !slices.Contains(containing, trunk) && fs.ValidPath(cfg.File) {
+		if containing, err = approvedBy(repository, trunk, cfg.File, containing); err != nil {
+			return "", err
+		}
+	}
+	current, _, err := repository.Branch()
+	for _, preferred := range []string{current, trunk} {
+		if slices.Contains(containing, preferred) {
+			return preferred, err
+		}
+	}
+	return containing[0], err
+}
+
+// branchesWith takes the CI system's word only for a branch of which the clone knows nothing.
+func branchesWith(repository *git.Repository, commit string, globs []string) ([]string, error) {
+	tips, err := repository.SharedBranches(globs)
+	if err != nil {
+		return nil, err
+	}
+	built := repository.BuiltBranch()
+	if built != "" && tips[built] == "" && git.MatchesBranch(globs, built) {
+		tips[built] = commit
+	}
+	var containing []string
+	var undecided error
+	for _, name := range slices.Sorted(maps.Keys(tips)) {
+		if contains, err := repository.IsAncestor(commit, tips[name]); contains {
+			containing = append(containing, name)
+		} else if err != nil {
+			undecided = err
+		}
+	}
+	if len(containing) > 0 {
+		return containing, nil
+	}
+	if current, _, _ := repository.Branch(); current != "" && !git.MatchesBranch(globs, current) {
+		return nil, nil // a build of another branch is refused, however shallow its clone
+	}
+	if len(tips) == 0 && repository.Shallow() {
+		undecided = &git.Error{Message: "this clone has no release branch (" + strings.Join(globs, ", ") + "), so it cannot tell whether one contains the commit", Hint: repository.FetchHint("*")}
+	}
+	return nil, undecided
+}
+
+// approvedBy keeps the branches that the default branch's config names too, so that no branch can appoint itself.
+func approvedBy(repository *git.Repository, trunk, configFile string, branches []string) ([]string, error) {
+	tips, err := repository.SharedBranches([]string{trunk})
+	if err != nil {
+		return nil, err
+	}
+	if tips[trunk] == "" {
+		return nil, missingTrunk(repository, trunk)
+	}
+	tree, err := repository.Tree(tips[trunk])
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Load(tree, configFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		cfg = &config.Config{}
+	} else if err != nil {
+		return nil, &check.Failure{Class: check.ConfigFailure, Message: fmt.Sprintf("cannot read release.branches as %s has it: %v", trunk, err)}
+	}
+	claimed := branches[0]
+	if branches = slices.DeleteFunc(branches, func(name string) bool { return !git.MatchesBranch(cfg.Release.Branches, name) }); len(branches) == 0 {
+		return nil, refusal(fmt.Sprintf("add it to release.branches on %s first", trunk),
+			"%s is not a release branch: it says so itself, but %s on %s does not", claimed, configFile, trunk)
+	}
+	return branches, nil
+}
+
+func missingTrunk(repository *git.Repository, trunk string) error {
+	return &git.Error{Message: "this clone lacks the default branch, which says what may be released", Hint: repository.FetchHint(cmp.Or(trunk, "*"))}
+}

@@ -1,0 +1,192 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/evidence"
+	"github.com/schemagate/schemagate/internal/parallel"
+)
+
+// A release of more contracts than this saves its progress once a second, not after each write.
+const smallRelease = 100
+
+// openEvidence picks the file for this release, and returns the earlier releases to the same registry.
+func (r *run) openEvidence() (earlier []*evidence.Release, err error) {
+	path := r.EvidenceFile
+	if r.EvidenceDir != "" {
+		path = evidence.NewName(r.EvidenceDir, &r.record)
+		if _, err := os.Lstat(r.EvidenceDir); !errors.Is(err, fs.ErrNotExist) {
+			if earlier, err = evidence.ReadDir(r.EvidenceDir); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if path == "" {
+		return nil, nil
+	}
+	keeper, err := evidence.NewKeeper(path, &r.record)
+	if err != nil {
+		return nil, explainTaken(err)
+	}
+	if keeper.Earlier != nil {
+		earlier = append(earlier, keeper.Earlier)
+	}
+	if !r.DryRun {
+		r.keeper = keeper
+	}
+	return slices.DeleteFunc(earlier, func(other *evidence.Release) bool { return !other.Registry.Same(r.record.Registry) }), nil
+}
+
+func explainTaken(err error) error {
+	if taken, ok := errors.AsType[*evidence.TakenError](err); ok {
+		return refusal("name another file, or use --evidence-dir, which gives each run its own", "%v", taken)
+	}
+	return err
+}
+
+// committedName leaves out the path of a config that lies outside the repository.
+func committedName(file string) string {
+	if !fs.ValidPath(file) || filepath.IsAbs(file) {
+		return ""
+	}
+	return file
+}
+
+// describeFiles finds each file's digest and last commit, in one walk of the history.
+func (r *run) describeFiles(steps []*step) error {
+	if r.keeper == nil {
+		return nil
+	}
+	var paths []string
+	for _, s := range steps {
+		paths = append(paths, s.item.Graph.Paths...)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	log := r.gate.Git(r.record.Commit)
+	files, err := parallel.Map(paths, func(path string) (evidence.File, error) {
+		data, err := r.gate.Set.Tree.ReadFile(path)
+		if err != nil {
+			return evidence.File{}, err
+		}
+		changed, err := log.LastChange(path)
+		return evidence.File{Path: path, SHA256: evidence.Digest(data), LastChanged: changed}, err
+	})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(files, func(file evidence.File) bool { return file.LastChanged == nil }) {
+		r.Warn("this clone is shallow, so the evidence cannot say who last changed every file; run `git fetch --unshallow` first")
+	}
+	for _, s := range steps {
+		for _, path := range s.item.Graph.Paths {
+			i, _ := slices.BinarySearch(paths, path)
+			s.files = append(s.files, files[i])
+		}
+	}
+	return nil
+}
+
+func (r *run) saveProgress() error {
+	if len(r.steps) > smallRelease && time.Since(r.saved) < time.Second {
+		return nil
+	}
+	return r.save()
+}
+
+func (r *run) save() error {
+	if r.keeper == nil {
+		return nil
+	}
+	record := r.record
+	for _, s := range r.steps {
+		if s.stored != nil {
+			record.Contracts = append(record.Contracts, r.contractOf(s))
+		} else {
+			// If this record is the last, the release was killed at some later point.
+			mayExist := s.status == check.Unconfirmed || record.Outcome == evidence.InProgress
+			record.Pending = append(record.Pending, evidence.Pending{Subject: s.item.Subject, File: s.item.File, MayExist: mayExist})
+		}
+	}
+	for _, setting := range r.settings {
+		if setting.Applied {
+			record.Settings = append(record.Settings, setting.Setting)
+		}
+	}
+	if r.EvidenceDir != "" {
+		if err := os.MkdirAll(r.EvidenceDir, 0o777); err != nil {
+			return fmt.Errorf("cannot keep evidence: %w", err)
+		}
+	}
+	err := r.keeper.Save(&record)
+	r.saved = time.Now()
+	return explainTaken(err)
+}
+
+func (r *run) contractOf(s *step) evidence.Contract {
+	c := evidence.Contract{
+		Subject: s.item.Subject, Context: r.Client.Context(s.item.Subject), Version: s.stored.Version, ID: s.stored.ID, GUID: s.stored.GUID,
+		Status: evidence.Status(s.status), Type: s.item.Type, File: s.files[0], Record: s.item.Settings.Record, Includes: s.files[1:],
+		References: s.stored.References, Level: s.verdict.Level, LevelFrom: s.verdict.LevelFrom, Compared: s.verdict.Compared, Concurrent: s.concurrent,
+	}
+	if s.stored.Text != "" {
+		c.StoredSHA256 = evidence.Digest([]byte(s.stored.Text))
+	}
+	for _, f := range s.verdict.Findings {
+		if f.Waiver == nil {
+			continue
+		}
+		if waiver := (evidence.Waiver{Fingerprint: f.Fingerprint, Rule: f.Rule, Waiver: *f.Waiver}); !slices.Contains(c.Waivers, waiver) {
+			c.Waivers = append(c.Waivers, waiver)
+		}
+	}
+	return c
+}
+
+// conclude settles the outcome, saves it and adds it to the result.
+func (r *run) conclude() {
+	r.adoptGateFailures()
+	r.settleOutcome()
+	report := &check.Release{DryRun: r.DryRun, Commit: r.record.Commit, Branch: r.record.Branch, Steps: []check.Step{}, Settings: append([]check.SettingStep{}, r.settings...)}
+	if err := r.save(); err != nil {
+		r.fail("", err)
+		r.settleOutcome()
+	} else if r.keeper != nil {
+		report.Evidence = r.keeper.Path
+	}
+	for _, s := range r.steps {
+		step := check.Step{Subject: s.item.Subject, File: s.item.File, Status: s.status, References: s.references()}
+		if s.stored != nil {
+			step.Version, step.ID, step.GUID = s.stored.Version, s.stored.ID, s.stored.GUID
+		}
+		report.Steps = append(report.Steps, step)
+	}
+	report.Outcome, r.result.Release = r.record.Outcome, report
+}
+
+func (r *run) settleOutcome() {
+	var reasons []string
+	for _, failure := range r.result.Errors {
+		reasons = append(reasons, string(failure.Class))
+	}
+	for _, f := range r.failing() {
+		reasons = append(reasons, f.Rule)
+	}
+	slices.Sort(reasons)
+	switch {
+	case len(reasons) == 0:
+		r.record.Outcome = evidence.Succeeded
+	case errors.Is(r.ctx.Err(), context.Canceled):
+		r.record.Outcome = evidence.Interrupted
+	default:
+		r.record.Outcome, r.record.Reasons = evidence.Failed, slices.Compact(reasons)
+	}
+}

@@ -1,0 +1,170 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/evidence"
+	"github.com/schemagate/schemagate/internal/parallel"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// readers is how many subjects are asked about at once.
+const readers = 16
+
+// reconfigured is the registry as it will be when the versions are registered.
+type reconfigured struct {
+	registry.Source
+	changes  map[string]registry.SettingsChange
+	unlocked map[string]bool
+}
+
+func (s *reconfigured) Settings(ctx context.Context, subject string) (registry.Settings, error) {
+	settings, err := s.Source.Settings(ctx, subject)
+	change := s.changes[subject]
+	if change.Level != "" {
+		settings.Level, settings.LevelFrom = change.Level, "--apply-config"
+	}
+	settings.JSONPolicy, settings.Normalize = cmp.Or(change.JSONPolicy, settings.JSONPolicy), *cmp.Or(change.Normalize, &settings.Normalize)
+	return settings, err
+}
+
+func (s *reconfigured) Mode(ctx context.Context, subject string) (string, error) {
+	if s.unlocked[subject] {
+		return registry.ReadWrite, nil
+	}
+	return s.Source.Mode(ctx, subject)
+}
+
+func (s *reconfigured) expect(setting evidence.Setting) {
+	change := s.changes[setting.Subject]
+	switch setting.Name {
+	case check.ModeSetting:
+		s.unlocked[setting.Subject] = setting.To == registry.ReadWrite
+		return
+	case check.LevelSetting:
+		change.Level = schema.Level(setting.To)
+	case check.PolicySetting:
+		change.JSONPolicy = schema.JSONPolicy(setting.To)
+	case check.NormalizeSetting:
+		change.Normalize = new(setting.To == "true")
+	}
+	s.changes[setting.Subject] = change
+}
+
+// planSettings finds what --apply-config will change, and lets the check see it changed.
+func (r *run) planSettings() error {
+	if !r.ApplyConfig {
+		return nil
+	}
+	items := r.gate.Selected()
+	differing, err := r.differingSettings(items)
+	if err != nil {
+		return err
+	}
+	r.source.changes, r.source.unlocked = map[string]registry.SettingsChange{}, map[string]bool{}
+	var errs []error
+	for _, item := range items {
+		for _, setting := range differing[item] {
+			r.source.expect(setting)
+			r.settings = append(r.settings, check.SettingStep{Setting: setting})
+		}
+		if _, item.Reconfigured = r.source.changes[item.Subject]; item.Reconfigured {
+			errs = append(errs, r.guardMode(item.Subject, registry.ReadWrite, registry.Import))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (r *run) differingSettings(items []*check.Item) (map[*check.Item][]evidence.Setting, error) {
+	var mu sync.Mutex
+	differing, errs := map[*check.Item][]evidence.Setting{}, map[*check.Item]error{}
+	parallel.EachOf(readers, items, func(item *check.Item) {
+		settings, err := r.gate.DifferingSettings(item, r.Client)
+		mu.Lock()
+		defer mu.Unlock()
+		differing[item], errs[item] = settings, err
+	})
+	for _, item := range items {
+		if errs[item] != nil {
+			return nil, errs[item]
+		}
+	}
+	return differing, nil
+}
+
+// phase is when a setting is applied: a subject is opened first and closed last.
+type phase int
+
+const (
+	opening phase = iota
+	beforeVersions
+	afterVersions
+)
+
+func phaseOf(setting evidence.Setting) phase {
+	switch {
+	case setting.Name != check.ModeSetting:
+		return beforeVersions
+	case setting.To == registry.ReadWrite:
+		return opening
+	}
+	return afterVersions
+}
+
+// applySettings applies, in order, the settings of the phases up to the last.
+func (r *run) applySettings(last phase) {
+	for now := opening; now <= last; now++ {
+		for i := range r.settings {
+			setting := &r.settings[i]
+			if setting.Applied || phaseOf(setting.Setting) != now {
+				continue
+			}
+			if err := r.apply(setting.Setting); err != nil {
+				r.fail(setting.Subject, err)
+				return
+			}
+			setting.Applied = true
+			if r.fail("", r.saveProgress()); len(r.result.Errors) > 0 {
+				return
+			}
+		}
+	}
+}
+
+func (r *run) apply(setting evidence.Setting) (err error) {
+	if setting.Name == check.ModeSetting {
+		err = r.Client.SetMode(r.ctx, setting.Subject, setting.To)
+	} else {
+		err = r.Client.SetSettings(r.ctx, setting.Subject, r.source.changes[setting.Subject])
+	}
+	if errors.Is(err, registry.ErrUnsupported) {
+		return refusal("remove the setting from the config", "%v", err)
+	}
+	return err
+}
+
+// confirmSettings reads the settings back, since a registry may ignore what it does not know.
+func (r *run) confirmSettings() {
+	changed := map[string]bool{}
+	for _, setting := range r.settings {
+		changed[setting.Subject] = true
+	}
+	items := slices.DeleteFunc(r.gate.Selected(), func(item *check.Item) bool { return !changed[item.Subject] })
+	differing, err := r.differingSettings(items)
+	r.fail("", err)
+	for _, item := range items {
+		for _, ignored := range differing[item] {
+			r.fail(item.Subject, refusal("this registry may lack the setting; remove it from the config",
+				"%s of %s was set to %s, but the registry still says %s", ignored.Name, item.Subject, ignored.To, ignored.From))
+			for i, setting := range r.settings {
+				r.settings[i].Applied = setting.Applied && (setting.Subject != item.Subject || setting.Name != ignored.Name)
+			}
+		}
+	}
+}
