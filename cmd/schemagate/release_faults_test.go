@@ -129,7 +129,7 @@ func TestALostReplyIsResolvedByLookup(t *testing.T) {
 			}
 			latest := server.Seed(ordersSubject, avro(orderOptional))
 			server.Inject(registrytest.Fault{Match: registering, Drop: true, Applied: true})
-			runJSON(t, repo, 0, append(args, "release")...).steps(fmt.Sprint("orders-value created ", latest.Version+1))
+			runJSON(t, repo, 0, append([]string{"release"}, args...)...).steps(fmt.Sprint("orders-value created ", latest.Version+1))
 			equal(t, "the number of versions", len(server.Versions(ordersSubject)), latest.Version+1)
 		})
 	}

@@ -73,6 +73,12 @@ func TestReleaseRegistersChildrenFirstAndOnlyOnce(t *testing.T) {
 			writesNothing(t, server, func() { run(t, repo, 0, "release").says("nothing registered, 2 already there", "no evidence kept") })
 
 			commit(repo, gittest.Files{child: moneyOptional})
+			if flavour == registrytest.Apicurio {
+				for range 2 {
+					run(t, repo, 7, "release").says("ignored the new references of orders-value")
+				}
+				return
+			}
 			runJSON(t, repo, 0, "release").steps("common/money created 2", "orders-value created 2")
 			equal(t, "the parent's reference", server.Versions(ordersSubject)[1].References[0], moneyAt(2))
 		})

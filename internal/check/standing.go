@@ -114,7 +114,7 @@ func (g *Gate) confirmDifferent(item *Item, s *Standing) error {
 		return err
 	}
 	found, err := g.options.Server.Lookup(g.ctx, item.Subject, request.Schema, normalize)
-	if registry.ClassOf(err) == registry.InvalidSchema || err == nil && found == nil {
+	if registry.ClassOf(err) == registry.InvalidSchema || err == nil && (found == nil || found.PinsOtherwise(request.Schema)) {
 		return nil
 	}
 	if err != nil {

@@ -72,6 +72,14 @@ type Schema struct {
 	Metadata   *Metadata   `json:"metadata,omitempty"`
 }
 
+// PinsOtherwise reports whether stored content gives one of the sent references another
+// version. Apicurio 2 answers a lookup or a registration so, since it compares only text.
+func (s Schema) PinsOtherwise(sent Schema) bool {
+	return slices.ContainsFunc(s.References, func(own Reference) bool {
+		return slices.ContainsFunc(sent.References, func(other Reference) bool { return own.Name == other.Name && own.Version != other.Version })
+	})
+}
+
 // Version is content as one subject stores it.
 type Version struct {
 	Schema

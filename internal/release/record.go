@@ -153,7 +153,6 @@ func (r *run) contractOf(s *step) evidence.Contract {
 
 // conclude settles the outcome, saves it and adds it to the result.
 func (r *run) conclude() {
-	r.adoptGateFailures()
 	r.settleOutcome()
 	report := &check.Release{DryRun: r.DryRun, Commit: r.record.Commit, Branch: r.record.Branch, Steps: []check.Step{}, Settings: append([]check.SettingStep{}, r.settings...)}
 	if err := r.save(); err != nil {

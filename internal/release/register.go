@@ -61,6 +61,11 @@ func (r *run) register(s *step) error {
 	if stored == nil {
 		return errors.Join(err, unconfirmed)
 	}
+	if stored.PinsOtherwise(s.content) {
+		s.status = check.Planned
+		return refusal("Apicurio 2 takes equal text for equal content; edit a doc in the file, or set `inline: true` on it",
+			"the registry ignored the new references of %s, and answered with version %d, which has others", s.item.Subject, stored.Version)
+	}
 	if s.stored, s.status = stored, check.Created; stored.Version > s.checkedNumber() {
 		return r.checkGap(s)
 	}

@@ -53,22 +53,28 @@ type run struct {
 }
 
 // Run releases the commit that is checked out. Root is the folder that the result's
-// paths start from. An error means that the repository could not be opened.
+// paths start from. An error means that there is no commit to speak of.
 func Run(ctx context.Context, options Options) (result *check.Result, root string, err error) {
 	r := &run{Options: options, ctx: ctx, source: &reconfigured{Source: options.Client}}
-	r.Gate.Candidate, r.Gate.History, r.Gate.Registry, r.Gate.Server = check.Committed, check.NoHistory, r.source, r.Client
-	if r.gate, err = check.Open(ctx, r.Gate); err != nil {
-		return nil, "", err
-	}
-	defer r.gate.Close()
-	r.gate.SelectSuppliers()
 	r.result = &check.Result{FormatVersion: check.FormatVersion, Registry: &check.Registry{URL: r.Client.URL()}, FailOn: r.Gate.FailOn}
 	if err := r.describe(); err != nil {
 		return nil, "", err
 	}
+	r.Gate.Candidate, r.Gate.History, r.Gate.Registry, r.Gate.Server = check.Committed, check.NoHistory, r.source, r.Client
+	if r.gate, err = check.Open(ctx, r.Gate); err != nil {
+		r.fail("", err)
+		_, err = r.openEvidence()
+		r.fail("", err)
+		r.conclude()
+		return r.result, "", nil
+	}
+	defer r.gate.Close()
+	r.gate.SelectSuppliers()
+	r.record.Config = committedName(r.gate.Set.Config.File)
 	if r.prepare(); !r.stopped() && !r.DryRun {
 		r.write()
 	}
+	r.adoptGateFailures()
 	r.conclude()
 	return r.result, r.gate.Root, nil
 }
@@ -122,8 +128,15 @@ func (r *run) guardCommit() error {
 	return errors.Join(misplaced, err)
 }
 
+// describe comes first and cannot be interrupted, so that every run can leave evidence.
 func (r *run) describe() error {
-	repository := r.gate.Repository
+	repository, err := git.Open(context.WithoutCancel(r.ctx), r.Gate.Dir, r.Gate.Getenv)
+	if errors.Is(err, git.ErrNoRepository) {
+		return &git.Error{Message: err.Error(), Hint: "a release registers what a commit holds, so run it in a clone"}
+	} else if err != nil {
+		return err
+	}
+	defer repository.Close()
 	commit, err := repository.Head()
 	if err != nil {
 		return err
@@ -134,7 +147,7 @@ func (r *run) describe() error {
 	_, tag, err := repository.Branch()
 	r.record = evidence.Release{
 		Outcome: evidence.InProgress, Time: r.Gate.Now.UTC().Truncate(time.Millisecond), Repository: repository.RemoteURL(), Commit: commit, Tag: tag,
-		Config: committedName(r.gate.Set.Config.File), Environment: r.Gate.Env, Registry: evidence.Registry{URL: r.Client.URL()},
+		Environment: r.Gate.Env, Registry: evidence.Registry{URL: r.Client.URL()},
 		ArtifactVersion: r.ArtifactVersion, RunURL: repository.RunURL(), ToolVersion: r.ToolVersion,
 	}
 	return err
