@@ -49,7 +49,7 @@ func layerOf(folder string) int {
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, component(folder)) })
 }
 
-func forTestsOnly(folder string) bool { return strings.HasSuffix(folder, "test") }
+func forTestsOnly(folder string) bool { return strings.HasSuffix(folder, "test") || folder == "bench" }
 
 // faults says what is wrong with a file of the folder that has these imports.
 func faults(folder string, imports ...string) []string {

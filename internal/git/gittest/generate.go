@@ -77,26 +77,29 @@ func (w Workload) Path(file int) string {
 // Generate makes a repository that holds a workload on the branch main.
 func Generate(t testing.TB, w Workload) *Repo {
 	t.Helper()
+	r := New(t)
+	r.Import(w.History)
+	return r
+}
+
+// History yields the workload's commits, oldest first.
+func (w Workload) History(yield func(Files) bool) {
 	if w.Content == nil {
 		w.Content = AvroRecord
 	}
-	r := New(t)
-	r.Import(func(yield func(Files) bool) {
-		done := 0
-		for commit := range w.Commits {
-			files := Files{}
-			for ; done*w.Commits < (commit+1)*w.Files*w.Versions; done++ {
-				files[w.Path(done%w.Files)] = w.Content(done%w.Files, done/w.Files)
-			}
-			if len(files) == 0 {
-				files[fmt.Sprintf("src/part%02d/file%02d.txt", commit%50, commit/50%20)] = fmt.Sprintln(commit)
-			}
-			if !yield(files) {
-				return
-			}
+	done := 0
+	for commit := range w.Commits {
+		files := Files{}
+		for ; done*w.Commits < (commit+1)*w.Files*w.Versions; done++ {
+			files[w.Path(done%w.Files)] = w.Content(done%w.Files, done/w.Files)
 		}
-	})
-	return r
+		if len(files) == 0 {
+			files[fmt.Sprintf("src/part%02d/file%02d.txt", commit%50, commit/50%20)] = fmt.Sprintln(commit)
+		}
+		if !yield(files) {
+			return
+		}
+	}
 }
 
 // AvroRecord returns a record that gains one field with a default in each version.

@@ -1,0 +1,58 @@
+package main
+
+import "github.com/schemagate/schemagate/internal/git/gittest"
+
+// grow compares the first run of a job at one size and at ten times that.
+func (b *bench) grow(work string, small, large project, run func(project) job) {
+	costs := b.measure(b.runs, b.first(large.Repo, run(large)), b.first(small.Repo, run(small)))
+	b.table.time(work, costs[0], "a tenth", costs[1], 12)
+	b.table.memory("the same, memory", costs[0], "a tenth", costs[1], 12)
+	b.table.peak("the same, peak", costs[0], 1000*megabyte)
+}
+
+func checkAll(p project) job { return p.check(1, "--all") }
+
+func withOneChange(p project) project {
+	p.change(1)
+	return p
+}
+
+func (b *bench) moreContracts() {
+	small, large := withOneChange(b.avroProject(1000, 20, 20_000, true)), withOneChange(b.avroProject(10_000, 20, 20_000, true))
+	b.grow("Hook, 10,000 contracts", small, large, project.hook)
+	b.grow("`check --all`, 10,000 contracts", small, large, checkAll)
+	small, large = b.protoProject(1000), b.protoProject(10_000)
+	small.change(small.Files)
+	large.change(large.Files)
+	b.grow("10,000 .proto files, all changed", small, large, func(p project) job { return p.check(p.Files) })
+}
+
+func (b *bench) moreVersions() {
+	small, large := withOneChange(b.avroProject(1000, 20, 20_000, true)), withOneChange(b.avroProject(1000, 200, 20_000, true))
+	b.grow("Hook, 200 versions", small, large, project.hook)
+	b.grow("`check --all`, 200 versions", small, large, checkAll)
+}
+
+func (b *bench) moreCommits() {
+	small, large := withOneChange(b.avroProject(1000, 20, 20_000, true)), withOneChange(b.avroProject(1000, 20, 200_000, true))
+	b.grow("Hook, 200,000 commits", small, large, project.hook)
+}
+
+func (b *bench) moreFields() {
+	for _, format := range []struct {
+		name, extension string
+		content         func(file, version, fields int) string
+	}{
+		{"Avro", ".avsc", func(file, version, fields int) string { return avroEvent(file, version, fields, false) }},
+		{"Protobuf", ".proto", protoEvent},
+		{"JSON Schema", ".schema.json", jsonEvent},
+	} {
+		sized := func(fields int) project {
+			return withOneChange(b.generate(gittest.Workload{
+				Files: 1, Versions: 20, Commits: 20, Extension: format.extension,
+				Content: func(file, version int) string { return format.content(file, version, fields) },
+			}, gittest.Files{"contracts/common/money.proto": protoMoney}))
+		}
+		b.grow("Hook, 5,000 fields, "+format.name, sized(500), sized(5000), project.hook)
+	}
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/registry/registrytest"
+)
+
+const latency = 20 * time.Millisecond
+
+// curlLoop is the script that a team writes first. Its request bodies are ready made.
+const curlLoop = `for body in "$1"/*; do
+  curl --silent --fail --noproxy '*' -H 'Content-Type: application/vnd.schemaregistry.v1+json' --data "@$body" \
+    "$SCHEMA_REGISTRY_URL/compatibility/subjects/${body##*/}/versions" || exit
+done`
+
+func (b *bench) registry() {
+	const changed = 10
+	p := b.avroProject(1000, 20, 20, false)
+	server := registrytest.Listen(registrytest.Confluent8)
+	defer server.Close()
+	for file := range p.Files {
+		for version := range p.Versions {
+			server.Seed(subject(file), registry.Schema{Text: p.Content(file, version)})
+		}
+	}
+	server.Inject(registrytest.Fault{Hook: func(registrytest.Request) { time.Sleep(latency) }})
+	p.CommitFile("schemagate.yaml", "version: 1\ncontracts:\n  - files: contracts/**/*.avsc\n    subject: \"{stem}\"\n")
+	p.Commit("Change no contract")
+	p.Env["SCHEMA_REGISTRY_URL"] = server.URL
+	requests := func(j job) int {
+		server.ResetLog()
+		b.once(j, false)
+		return server.Count("")
+	}
+	idle := requests(p.check(0))
+	b.table.requests("Registry, nothing changed", idle, 9)
+	b.table.requests("Registry, 2 subjects of ours, both changed", requests(b.twoSubjects(p)), 14)
+
+	p.change(changed)
+	ours := b.first(p.Repo, p.check(changed, "--require-registry"))
+	b.table.requests("Registry, each changed subject adds", (requests(ours)-idle+changed-1)/changed, 8)
+	var curl cost
+	if installed("curl") && installed("sh") {
+		curl = b.once(in(p.Repo, "sh", "-c", curlLoop, "sh", b.requestBodies(p)).saying(`"is_compatible":true`), false)
+	}
+	b.table.time("Registry, 10 of 1,000 subjects changed", b.measure(b.runs, ours)[0], "curl loop", curl, 1.0/20)
+}
+
+// twoSubjects is a check in a small repository that shares the project's registry.
+func (b *bench) twoSubjects(p project) job {
+	small := b.avroProject(2, p.Versions, p.Versions, false)
+	small.Env["SCHEMA_REGISTRY_URL"] = p.Env["SCHEMA_REGISTRY_URL"]
+	small.change(2)
+	return small.check(2)
+}
+
+// requestBodies writes each subject's candidate to a file of the subject's name.
+func (b *bench) requestBodies(p project) (dir string) {
+	dir = b.TempDir()
+	for file := range p.Files {
+		text, err := os.ReadFile(p.Repo.Path(p.Workload.Path(file)))
+		b.must(err)
+		body, err := json.Marshal(registry.Schema{Text: string(text)})
+		b.must(err)
+		b.must(os.WriteFile(filepath.Join(dir, subject(file)), body, 0o666))
+	}
+	return dir
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/schemagate/schemagate/internal/git/gittest"
+)
+
+const (
+	// teams is the number of folders that 1,000 contracts lie in.
+	teams       = 50
+	avroFields  = 25
+	protoFields = 40
+)
+
+// project is a generated repository.
+type project struct {
+	*gittest.Repo
+	gittest.Workload
+	binary string
+}
+
+// generate commits the shared files and then the workload, and packs them as a server would for a clone.
+func (b *bench) generate(w gittest.Workload, shared gittest.Files) project {
+	w.Folders = w.Files * teams / 1000
+	repo := gittest.New(b)
+	if shared != nil {
+		repo.Import(slices.Values([]gittest.Files{shared}))
+	}
+	repo.Import(w.History)
+	repo.Git("repack", "-a", "-d", "-f", "-q")
+	return project{repo, w, b.binary}
+}
+
+// avroProject holds self-contained contracts, or ones that all use a type from another folder.
+func (b *bench) avroProject(files, versions, commits int, shared bool) project {
+	w := gittest.Workload{Files: files, Versions: versions, Commits: commits}
+	w.Content = func(file, version int) string { return avroEvent(file, version, avroFields, shared) }
+	if shared {
+		return b.generate(w, gittest.Files{"contracts/common/money.avsc": avroMoney})
+	}
+	return b.generate(w, nil)
+}
+
+func (b *bench) protoProject(files int) project {
+	return b.generate(gittest.Workload{
+		Files: files, Versions: 1, Commits: 1, Extension: ".proto",
+		Content: func(file, version int) string { return protoEvent(file, version, protoFields) },
+	}, gittest.Files{"contracts/common/money.proto": protoMoney})
+}
+
+// change stages the next version of the first so many files.
+func (p project) change(files int) {
+	for file := range files {
+		p.Write(p.Workload.Path(file), p.Content(file, p.Versions))
+	}
+	p.Git("add", "--all")
+}
+
+// check is a run that must pass, and find so many contracts changed.
+func (p project) check(changed int, args ...string) job {
+	count := "none"
+	if changed > 0 {
+		count = strconv.Itoa(changed)
+	}
+	return in(p.Repo, p.binary, append([]string{"check"}, args...)...).saying(count + " changed")
+}
+
+// hook is the run of the pre-commit hook, with one contract changed.
+func (p project) hook() job { return p.check(1, "--staged", "--offline") }

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/git/gittest"
+)
+
+func (b *bench) startup() {
+	source := filepath.Join(b.dir, "empty.go")
+	b.must(os.WriteFile(source, []byte("package main\n\nfunc main() {}\n"), 0o666))
+	empty := b.build("empty", source)
+	costs := b.measure(50*b.runs,
+		job{command: func() *exec.Cmd { return exec.Command(b.binary, "version") }, says: "schemagate"},
+		job{command: func() *exec.Cmd { return exec.Command(empty) }})
+	b.table.time("Start-up", costs[0], "empty Go program", costs[1], 8)
+}
+
+// bufConfig picks the rules that, like schemagate's, are about the wire and JSON, not generated code.
+const bufConfig = "version: v2\nmodules:\n  - path: contracts\nbreaking:\n  use: [WIRE_JSON]\n"
+
+func (b *bench) protobuf() {
+	p := b.protoProject(1000)
+	p.CommitFile("buf.yaml", bufConfig)
+	// A plain folder is the base that buf reads fastest.
+	base, hasBuf := p.Clone().Dir, installed("buf")
+	measure := func(changed int) (first, later, buf cost) {
+		p.change(changed)
+		ours := p.check(changed, "--against", "main")
+		jobs := []job{b.first(p.Repo, ours), ours}
+		if hasBuf {
+			jobs = append(jobs, in(p.Repo, "buf", "breaking", "--against", base))
+		}
+		costs := append(b.measure(b.runs, jobs...), cost{})
+		return costs[0], costs[1], costs[2]
+	}
+	first, later, buf := measure(1)
+	b.table.time("1,000 .proto files, one changed, first run", first, "buf", buf, 1.0/40)
+	b.table.time("the same, later runs", later, "buf", buf, 1.0/40)
+	first, _, buf = measure(1000)
+	b.table.time("1,000 .proto files, all changed, first run", first, "buf", buf, 1.0/8)
+	b.table.memory("the same, memory", first, "buf", buf, 1.0/8)
+}
+
+func (b *bench) hook()       { b.measureHook("self-contained", false) }
+func (b *bench) hookShared() { b.measureHook("shared type", true) }
+
+func (b *bench) measureHook(kind string, shared bool) {
+	p := b.avroProject(1000, 20, 20_000, shared)
+	p.change(1)
+	costs := b.measure(b.runs, b.first(p.Repo, p.check(1)), b.first(p.Repo, p.hook()), p.hook(),
+		in(p.Repo, "git", "log", "--first-parent", "--raw", "--", "contracts"))
+	workTree, first, later, gitLog := costs[0], costs[1], costs[2], costs[3]
+	b.table.time("Hook, "+kind+", first run", first, "git log", gitLog, 4)
+	b.table.time("the same, later runs", later, "git log", gitLog, 1)
+	b.table.time("`check` of the work tree, "+kind+", first run", workTree, "git log", gitLog, 5)
+	b.table.peak("the same, memory", workTree, 200*megabyte)
+}
+
+func (b *bench) consumers() {
+	without := b.avroProject(1000, 20, 20_000, false)
+	with := without
+	with.Repo = without.Clone()
+	with.Git("tag", "deployed", "HEAD~3000")
+	with.CommitFile("schemagate.yaml", inventory(with.Workload, 12))
+	with.Git("remote", "remove", "origin")
+	without.change(1)
+	with.change(1)
+	costs := b.measure(b.runs, with.check(1, "--all"), without.check(1, "--all"))
+	b.table.time("`check --all`, 12 consumers a contract", costs[0], "none", costs[1], 1.25)
+}
+
+// inventory declares consumers that each use three fields. Every other one also runs a reader that is three versions old.
+func inventory(w gittest.Workload, each int) string {
+	var text strings.Builder
+	text.WriteString("version: 1\nconsumers:\n")
+	for file := range w.Files {
+		for consumer := range each {
+			fmt.Fprintf(&text, "  - name: service-%d\n    owner: team-%d\n    subject: %s\n    uses: [total, %s, %s]\n",
+				(file+17*consumer)%300, consumer, subject(file), fieldName(file, 2+consumer), fieldName(file, 3+consumer))
+			if consumer%2 == 0 {
+				text.WriteString("    reader: {ref: deployed}\n")
+			}
+		}
+	}
+	return text.String()
+}
+
+// subject is the name that a generated file has without a config.
+func subject(file int) string { return fmt.Sprintf("event%05d", file) }
