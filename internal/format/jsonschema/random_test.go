@@ -52,7 +52,7 @@ var (
 		`"properties": {"NAME": SUB}`, `"properties": {"a": SUB, "b": SUB}`, `"additionalProperties": SUB`, `"unevaluatedProperties": SUB`,
 		`"patternProperties": {"^x": SUB}`, `"propertyNames": SUB`, `"SCHEMAS": {"NAME": SUB}`,
 		`"items": SUB`, `"TUPLE": [SUB, SUB]`, `"contains": SUB`, `"contains": SUB, "minContains": COUNT`, `"contains": SUB, "maxContains": COUNT`,
-		`"anyOf": [SUB, SUB]`, `"oneOf": [SUB, SUB]`, `"allOf": [SUB, SUB]`, `"not": SUB`, `"if": SUB, "then": SUB`, `"if": SUB, "else": SUB`,
+		`"anyOf": [SUB, {"oneOf": [SUB, SUB]}]`, `"anyOf": [SUB, SUB]`, `"oneOf": [SUB, SUB]`, `"allOf": [SUB, SUB]`, `"not": SUB`, `"if": SUB, "then": SUB`, `"if": SUB, "else": SUB`,
 	}
 )
 

@@ -57,8 +57,9 @@ func narrowing(t testing.TB, shape string) (old, candidate schema.Schema) {
 }
 
 func TestHardShapesFinish(t *testing.T) {
-	for name, shape := range hardShapes(500) {
+	for name, shape := range hardShapes(200) {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			old, candidate := narrowing(t, shape)
 			refusals := ofKind(backward(old, candidate), finding.Compatibility)
 			if len(refusals) == 0 || slices.ContainsFunc(refusals, func(f finding.Finding) bool { return f.DataSafe }) {

@@ -145,8 +145,7 @@ func (l *violationList) addArrays() {
 			l.found = append(l.found, v)
 		}
 	}
-	sameRest := func(known *node) bool { return l.equal(known.unevaluatedItems, n.unevaluatedItems) }
-	if n.unevaluatedItems != nil && n.rest == nil && !n.leavesUnevaluated(tuple) && !l.anyKnown(sameRest) {
+	if n.unevaluatedItems != nil && n.rest == nil && !n.leavesUnevaluated(tuple) {
 		l.add("unevaluatedItems", "", of(arrayType, node{vague: true})) // it depends on contains or on a branch
 	}
 	if n.unique {

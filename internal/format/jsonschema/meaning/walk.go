@@ -68,14 +68,17 @@ func (w *walker) walkValue(writers []*node, reader *node) []*Gap {
 func withoutAliases(flat []*node) []*node {
 	if slices.ContainsFunc(flat, func(n *node) bool { return n.model != nil && !n.isAlias() }) {
 		return slices.DeleteFunc(slices.Clone(flat), func(alias *node) bool {
-			return alias.isAlias() && !slices.ContainsFunc(flat, func(n *node) bool { return n.hasBranch(alias) })
+			return alias.isAlias() && !isBranch(flat, alias)
 		})
 	}
 	return flat
 }
 
-func (n *node) hasBranch(branch *node) bool {
-	return slices.ContainsFunc(n.unions, func(u *union) bool { return slices.Contains(u.branches, branch) })
+// isBranch reports whether a node is a branch of a union among the nodes. To drop it would reopen that union.
+func isBranch(flat []*node, branch *node) bool {
+	return slices.ContainsFunc(flat, func(n *node) bool {
+		return slices.ContainsFunc(n.unions, func(u *union) bool { return slices.Contains(u.branches, branch) })
+	})
 }
 
 func sameReference(a, b source.Spot) bool {
@@ -123,7 +126,7 @@ func (w *walker) walkCases(flat []*node, reader *node, cases int) []*Gap {
 		}
 		// Dropping what only leads to the branch lets equal cases share their result.
 		rest := slices.DeleteFunc(slices.Clone(flat), func(n *node) bool {
-			return n == owner && n.banned == 0 && n.implied == 0 && len(n.enums) == 0 && len(n.parts) == len(u.branches)
+			return n == owner && n.banned == 0 && n.implied == 0 && len(n.enums) == 0 && len(n.parts) == len(u.branches) && !isBranch(flat, n)
 		})
 		if _, other := undecidedUnion(flat, u); other != nil {
 			cases *= len(u.branches)
