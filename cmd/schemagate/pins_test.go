@@ -16,6 +16,7 @@ type pinnedFormat struct {
 	text                      string
 	word, number, money       string
 	optional, optionalOfMoney string
+	localWithCents            string
 	localFile, local          string
 	typeChanged               string
 }
@@ -29,7 +30,8 @@ func pinnedFormats() []pinnedFormat {
 		optional:        "," + field("note", `"string", "default": ""`),
 		optionalOfMoney: "," + field("tax", `["common.Money", "null"], "default": "ZERO"`),
 		localFile:       "contracts/money.avsc", local: `{"type": "enum", "name": "common.Money", "symbols": ["ZERO"]}`,
-		typeChanged: "avro/type-changed",
+		localWithCents: `{"type": "record", "name": "common.Money", "fields": [{"name": "cents", "type": "long", "default": 0}]}`,
+		typeChanged:    "avro/type-changed",
 	}, {
 		name: "protobuf", file: "contracts/order.proto", reference: "common/money.proto", record: "shop.Order",
 		text: "syntax = \"proto3\";\npackage shop;\nimport \"common/money.proto\";\noption (common.team) = \"payments\";\n" +
@@ -39,7 +41,8 @@ func pinnedFormats() []pinnedFormat {
 		localFile: "contracts/common/money.proto",
 		local: "syntax = \"proto3\";\npackage common;\nimport \"google/protobuf/descriptor.proto\";\n" +
 			"extend google.protobuf.FileOptions { string team = 50000; }\nenum Money { ZERO = 0; }\n",
-		typeChanged: "protobuf/field-type-changed",
+		localWithCents: "syntax = \"proto3\";\npackage common;\nmessage Money { int64 cents = 1; }\n",
+		typeChanged:    "protobuf/field-type-changed",
 	}, {
 		name: "json", file: "contracts/order.schema.json", reference: "money.schema.json", record: "Order",
 		text: `{"title": "Order", "type": "object", "additionalProperties": false, "required": ["total"], "properties": {
@@ -50,7 +53,8 @@ func pinnedFormats() []pinnedFormat {
 		word: `{"type": "string"}`, number: `{"type": "integer"}`, money: `{"$ref": "money.schema.json"}`,
 		optional: `, "note": {"type": "string"}`, optionalOfMoney: `, "tax": {"$ref": "money.schema.json#/definitions/Rate"}`,
 		localFile: "contracts/money.schema.json", local: `{"title": "Money", "type": "object", "definitions": {"Amount": {"type": "integer"}}}`,
-		typeChanged: "json/type-changed",
+		localWithCents: `{"title": "Money", "properties": {"cents": {"type": "integer"}}, "definitions": {"Amount": {"type": "integer"}}}`,
+		typeChanged:    "json/type-changed",
 	}}
 }
 
@@ -143,6 +147,26 @@ func TestAPinnedTypeThatBecomesLocalIsNotPassedUnseen(t *testing.T) {
 		repo.Write("schemagate.yaml", p.pinned("money", 3))
 		repo.Remove(p.localFile)
 		runJSON(t, repo, 1, "check").only("contract/pin-unchecked").says("from a local definition to money version 3")
+	})
+}
+
+func TestAConsumerMayUseFieldsInsideAPinnedType(t *testing.T) {
+	eachPinned(t, func(t *testing.T, p pinnedFormat, repo *gittest.Repo) {
+		consumers := "consumers:\n  - {name: invoicing, subject: " + p.record + ", uses: [total.cents]}\n"
+		p.text = strings.NewReplacer(`"ZERO"`, "{}", "option (common.team)", "option java_package").Replace(p.text)
+		repo.Write(p.file, p.order(p.word, p.money, ""))
+		repo.CommitFile("schemagate.yaml", p.pinned("money", 3)+consumers)
+		repo.Write(p.file, p.order(p.word, p.money, p.optional))
+		runJSON(t, repo, 0, "check", "--all").only()
+
+		repo.Write("schemagate.yaml", p.unpinned()+"import_roots: [contracts]\n"+consumers)
+		repo.Write(p.localFile, p.localWithCents)
+		runJSON(t, repo, 1, "check").only("contract/pin-unchecked")
+
+		repo.Commit("Keep the type here")
+		repo.Write("schemagate.yaml", p.pinned("money", 3)+consumers)
+		repo.Remove(p.localFile)
+		runJSON(t, repo, 1, "check").only("contract/pin-unchecked")
 	})
 }
 

@@ -88,6 +88,9 @@ func (m *meetings) brokenUses(consumer *config.Consumer, own, before, candidate 
 				}
 				continue
 			}
+			if old.Opaque() || current.Opaque() {
+				continue
+			}
 			var expected outline.Field
 			if own != nil {
 				expected, _ = outline.Find(own, old.Dotted)

@@ -65,6 +65,12 @@ type Rule struct {
 	Unwaivable bool
 }
 
+// Configurable reports whether the config may give the rule another severity.
+func (r Rule) Configurable() bool { return r.Kind != Invalid && !r.Fixed }
+
+// Waivable reports whether a waiver can accept the rule's findings.
+func (r Rule) Waivable() bool { return r.Kind != Invalid && !r.Unwaivable }
+
 // At starts a finding of this rule.
 func (r Rule) At(place Place, path, format string, args ...any) Finding {
 	return Finding{

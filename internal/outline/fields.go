@@ -14,6 +14,9 @@ type Field struct {
 	schema.Element
 }
 
+// Opaque reports whether the field lies inside a pinned type that could not be read, and so may or may not exist.
+func (f Field) Opaque() bool { return f.File == nil }
+
 // Find follows a dotted path from the top of a message.
 func Find(s schema.Schema, dotted string) (Field, bool) {
 	element, found := s.Field(strings.Split(dotted, "."))
@@ -30,6 +33,7 @@ func Beneath(s schema.Schema, dotted string) []Field {
 		for _, names := range groups {
 			for _, name := range names {
 				field, found := Find(s, strings.TrimPrefix(queue[0]+"."+name, "."))
+				found = found && !field.Opaque()
 				if !found && !strings.Contains(name, ".") {
 					break // nor are its siblings here
 				}

@@ -51,7 +51,7 @@ func (p *Policy) Faults() []*config.Error {
 			case !known:
 				faults = append(faults, &config.Error{Place: setting.Place,
 					Message: fmt.Sprintf("unknown rule %q%s", id, suggest.DidYouMean(id, slices.Sorted(maps.Keys(p.rules))))})
-			case (rule.Kind == finding.Invalid || rule.Fixed) && setting.Severity != rule.Severity:
+			case !rule.Configurable() && setting.Severity != rule.Severity:
 				faults = append(faults, &config.Error{Place: setting.Place, Message: fmt.Sprintf("the severity of %s cannot be changed", id)})
 			}
 		}

@@ -34,7 +34,7 @@ func (p *Policy) Waive(subject string, findings []finding.Finding) {
 	for i := range findings {
 		f := &findings[i]
 		f.Fingerprint = f.FingerprintFor(subject)
-		f.Waivable = f.Kind != finding.Invalid && !p.rules[f.Rule].Unwaivable
+		f.Waivable = p.rules[f.Rule].Waivable()
 		for _, waiver := range p.config.Waivers {
 			if f.Waivable && waiver.Fingerprint == f.Fingerprint && !p.expired(waiver) {
 				f.Waiver = &finding.Waiver{Reason: waiver.Reason, Owner: waiver.Owner, Expires: day(waiver.Expires)}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/rules"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/rules.md")
+
+const rulesPage = "../../docs/rules.md"
+
+const rulesIntroduction = `# Rules
+
+<!-- Generated from the rule table and the program's output: go test ./cmd/schemagate -run TestRules -update -->
+
+Every finding names one of these rules. ` + "`schemagate explain RULE`" + ` shows the same example with its fix applied; it also takes
+a name without its group, or one of the registry's codes. Examples are at the level BACKWARD unless they say otherwise.
+
+The kind says on whose authority a finding stands: ` + "`invalid`" + ` (the schema cannot be read), ` + "`compatibility`" + ` (the registry refuses
+the change), ` + "`hazard`" + ` (the registry accepts it, and it is harmful anyway) or ` + "`policy`" + `. The severity is the usual one: a finding may be
+milder where the harm is, and the [config](config.md) can set another, except for invalid schemas and where it is marked fixed.
+
+| Rule | Kind | Severity | Reports that |
+|---|---|---|---|
+`
+
+// checkRulesPage holds the page to the rules and to the output of their examples.
+func checkRulesPage(t *testing.T, all []finding.Rule, outputs []string) {
+	var page strings.Builder
+	page.WriteString(rulesIntroduction)
+	for _, rule := range all {
+		severity := string(rule.Severity)
+		if rule.Fixed {
+			severity += ", fixed"
+		}
+		fmt.Fprintf(&page, "| [%s](#%s) | %s | %s | %s |\n", rule.ID, strings.ReplaceAll(rule.ID, "/", ""), rule.Kind, severity, prose(rule.Summary))
+	}
+	for i, rule := range all {
+		if i == 0 || path.Dir(all[i-1].ID) != path.Dir(rule.ID) {
+			fmt.Fprintf(&page, "\n## %s\n", path.Dir(rule.ID))
+		}
+		writeRuleSection(&page, rule, outputs[i])
+	}
+	if *update {
+		if err := os.WriteFile(rulesPage, []byte(page.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	saved, err := os.ReadFile(rulesPage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if drift := (rules.Edit{Before: strings.ReplaceAll(string(saved), "\r\n", "\n"), After: page.String()}); drift.Before != drift.After {
+		t.Errorf("docs/rules.md is out of date; run `go test ./cmd/schemagate -run TestRules -update`:\n%s", strings.Join(drift.Lines(1), "\n"))
+	}
+}
+
+func writeRuleSection(page *strings.Builder, rule finding.Rule, output string) {
+	example, _ := rules.ExampleOf(rule)
+	fmt.Fprintf(page, "\n### %s\n\n%s", rule.ID, prose(rule.Why))
+	if given := example.Given(); given != "" {
+		fmt.Fprintf(page, " *%s*", prose(given))
+	}
+	page.WriteString("\n\n```diff\n")
+	// The diagnostic quotes the line at fault, which is all that a single version needs.
+	edited := example.Has(rules.Old) && len(example.Change()) > 0
+	if edited {
+		for _, edit := range example.Change() {
+			if len(example.Change()) > 1 || edit.Before == "" || edit.After == "" {
+				fmt.Fprintf(page, "# %s\n", edit.Title())
+			}
+			if edit.After != "" {
+				page.WriteString(strings.Join(withoutCommaEdits(edit.Lines(0)), "\n") + "\n")
+			}
+		}
+		page.WriteByte('\n')
+	}
+	page.WriteString(diagnosticOf(rule, output, !edited) + "```\n")
+}
+
+// withoutCommaEdits drops the pairs of lines that differ only by the comma which JSON needs before a new item.
+func withoutCommaEdits(lines []string) []string {
+	sides := map[string]string{}
+	text := func(line string) string { return strings.TrimSuffix(line[1:], ",") }
+	for _, line := range lines {
+		sides[text(line)] += line[:1] + line[len(text(line))+1:]
+	}
+	var kept []string
+	for _, line := range lines {
+		if both := sides[text(line)]; both != "-+," && both != "-,+" {
+			kept = append(kept, line)
+		}
+	}
+	if kept == nil {
+		return lines
+	}
+	return kept
+}
+
+// diagnosticOf cuts the rule's first finding out of the output.
+func diagnosticOf(rule finding.Rule, output string, withSource bool) string {
+	block := regexp.MustCompile(`(?m)^.* \[` + regexp.QuoteMeta(rule.ID) + `\]\n(  .*\n)*`).FindString(output)
+	omitted := `subject: `
+	if !withSource {
+		omitted += `| *\d* \|`
+	}
+	block = regexp.MustCompile(`(?m)^  (`+omitted+`).*\n`).ReplaceAllString(block, "")
+	return regexp.MustCompile(`(http://)?127\.0\.0\.1:\d+`).ReplaceAllString(block, "registry.example.com")
+}
+
+// prose keeps a sentence as it is in Markdown, outside its code spans.
+func prose(text string) string {
+	parts := strings.Split(text, "`")
+	for i := 0; i < len(parts); i += 2 {
+		parts[i] = strings.NewReplacer("<", `\<`, "*", `\*`, "|", `\|`, "$", `\$`).Replace(parts[i])
+	}
+	return strings.Join(parts, "`")
+}

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git/gittest"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/registry/registrytest"
+	"github.com/schemagate/schemagate/internal/rules"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// TestRules runs each rule's example; internal/rules/examples/README.md describes their layout.
+func TestRules(t *testing.T) {
+	t.Parallel()
+	all := check.Rules()
+	outputs := make([]string, len(all))
+	t.Run("examples", func(t *testing.T) {
+		for i, rule := range all {
+			t.Run(rule.ID, func(t *testing.T) {
+				t.Parallel()
+				outputs[i] = testExample(t, rule)
+			})
+		}
+	})
+	// Under a -run filter, or after a failure, there is not enough to make the page from.
+	if !t.Failed() && !slices.Contains(outputs, "") {
+		checkRulesPage(t, all, outputs)
+	}
+}
+
+// testExample returns what the program prints where the rule fires.
+func testExample(t *testing.T, rule finding.Rule) string {
+	example, found := rules.ExampleOf(rule)
+	if !found {
+		t.Skipf("write internal/rules/examples/%s.txtar, as the README.md above it describes", rule.ID)
+	}
+	history := commitHistory(t, example)
+	ofRule := func(f finding.Finding) bool { return f.Rule == rule.ID && f.Waiver == nil }
+
+	broken := runStage(t, history, example, rules.New)
+	if i := slices.IndexFunc(broken.all(), ofRule); i < 0 {
+		t.Errorf("the rule is silent on new/:\n%s", broken.stdout)
+	} else if f := broken.all()[i]; f.Kind != rule.Kind || f.Severity == finding.Error && broken.ExitCode == 0 {
+		t.Errorf("new/ gives a finding of kind %s and exit code %d:\n%s", f.Kind, broken.ExitCode, broken.stdout)
+	}
+	if fixed := runStage(t, history, example, rules.Fixed); fixed.ExitCode != 0 || slices.ContainsFunc(fixed.all(), ofRule) {
+		t.Errorf("the advice in fixed/ does not pass:\n%s", fixed.stdout)
+	}
+	// A near miss may break another rule, but must get as far as this one.
+	near := runStage(t, history, example, rules.Near)
+	if slices.ContainsFunc(near.all(), ofRule) || near.ExitCode > 1 && (near.ExitCode != 3 || rule.Kind != finding.Invalid) {
+		t.Errorf("near/ is no near miss:\n%s", near.stdout)
+	}
+	if example.Has(rules.Near) && reflect.DeepEqual(example.Files(rules.Near), example.Files(rules.Old)) && example.Has(rules.Old) {
+		t.Error("near/ changes nothing")
+	}
+	return broken.stdout
+}
+
+// commitHistory commits the stages that main holds.
+func commitHistory(t *testing.T, example *rules.Example) *gittest.Repo {
+	repo := gittest.New(t)
+	if !example.Has(rules.Old) {
+		repo.Commit("Start")
+	}
+	for _, stage := range []rules.Stage{rules.Older, rules.Old, rules.Ahead} {
+		if example.Has(stage) {
+			writeStage(t, repo, example, stage)
+			repo.Commit("Commit " + string(stage))
+		}
+	}
+	return repo
+}
+
+func writeStage(t *testing.T, repo *gittest.Repo, example *rules.Example, stage rules.Stage) {
+	entries, err := os.ReadDir(repo.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if entry.Name() != ".git" {
+			repo.Remove(entry.Name())
+		}
+	}
+	count, _ := strconv.Atoi(example.Setting(stage, "repeat")) // most examples repeat nothing
+	for pattern, text := range example.Files(stage) {
+		var content strings.Builder
+		for line := range strings.Lines(text) {
+			content.WriteString(strings.Join(repeated(line, count), ""))
+		}
+		for _, name := range repeated(pattern, count) {
+			repo.Write(name, content.String())
+		}
+	}
+}
+
+func repeated(text string, count int) []string {
+	if count == 0 || !strings.Contains(text, "{n}") {
+		return []string{text}
+	}
+	copies := make([]string, count)
+	for n := range copies {
+		copies[n] = strings.ReplaceAll(text, "{n}", strconv.Itoa(n+1))
+	}
+	return copies
+}
+
+// runStage runs the example's command on a stage.
+func runStage(t *testing.T, repo *gittest.Repo, example *rules.Example, stage rules.Stage) outcome {
+	setting := func(key string) []string { return strings.Fields(example.Setting(stage, key)) }
+	start := example.Setting(stage, "branch")
+	if start != "" {
+		repo.Git("checkout", "--quiet", "--force", "-b", string(stage), start)
+	}
+	writeStage(t, repo, example, stage)
+	if start != "" {
+		repo.Commit("Commit " + string(stage))
+	}
+	if args := setting("git"); len(args) > 0 {
+		repo.Git(args...)
+	}
+	if options := setting("clone"); len(options) > 0 {
+		repo = repo.Clone(options...)
+	}
+	saved := maps.Clone(repo.Env)
+	defer func() { repo.Env = saved }()
+	if len(setting("registry")) > 0 {
+		useRegistry(repo, exampleRegistry(t, example, stage).URL)
+	}
+	reportFile := filepath.Join(t.TempDir(), "report.json")
+	cmd := command(repo, append(strings.Fields(cmp.Or(example.Setting(stage, "args"), "check --against main")), "--report", "json="+reportFile)...)
+	printed, failure := cmd.CombinedOutput()
+	o := outcome{t: t, stdout: string(printed)}
+	report, err := os.ReadFile(reportFile)
+	if err == nil {
+		err = json.Unmarshal(report, &o.Result)
+	}
+	if err != nil || o.ExitCode != exitCode(failure) {
+		t.Fatalf("%s/ ends with %v, and its report with %d: %v\n%s", stage, failure, o.ExitCode, err, printed)
+	}
+	return o
+}
+
+func exampleRegistry(t *testing.T, example *rules.Example, stage rules.Stage) *registrytest.Server {
+	server := registrytest.Start(t, registrytest.Confluent8)
+	seed := func(subject, file, text string) {
+		server.Seed(subject, registry.Schema{Type: schema.SyntaxOf(file).Type(), Text: text})
+	}
+	for _, file := range example.Sections("registry") {
+		seed(path.Dir(file.Name), file.Name, string(file.Data))
+	}
+	for _, name := range strings.Fields(example.Setting(stage, "registry")) {
+		if released := rules.Stage(name); name != "empty" {
+			seed(rules.ExampleSubject, example.Contract(released), example.Files(released)[example.Contract(released)])
+		}
+	}
+	if mode := example.Setting(stage, "mode"); mode != "" {
+		server.SetMode(rules.ExampleSubject, mode)
+	}
+	for _, rival := range example.Sections(example.Setting(stage, "rival")) {
+		server.Inject(registrytest.Fault{Match: registrytest.Writes, Times: 1, Hook: func(registrytest.Request) {
+			seed(rules.ExampleSubject, rival.Name, string(rival.Data))
+		}})
+	}
+	answers := map[string]registrytest.Fault{
+		"accepts": {Match: serverCheck, Body: `{"is_compatible": true}`},
+		"refuses": {Match: serverCheck, Body: `{"is_compatible": false, "messages": ["every field needs a doc"]}`},
+		"invalid": {Match: serverCheck, Status: http.StatusUnprocessableEntity, Body: `{"error_code": 42201, "message": "Unknown logical type timestamp-nanos"}`},
+	}
+	if answer, given := answers[example.Setting(stage, "server")]; given {
+		server.Inject(answer)
+	}
+	return server
+}

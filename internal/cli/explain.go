@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/rules"
+)
+
+// explanation is one rule as explain shows it.
+type explanation struct {
+	ID            string           `json:"id"`
+	Kind          finding.Kind     `json:"kind"`
+	Severity      finding.Severity `json:"severity"`
+	Configurable  bool             `json:"configurable"`
+	Waivable      bool             `json:"waivable"`
+	RegistryCodes []string         `json:"registry_codes,omitempty"`
+	Summary       string           `json:"summary"`
+	Why           string           `json:"why"`
+	Fix           string           `json:"fix"`
+	Example       *shownExample    `json:"example,omitempty"`
+}
+
+type shownExample struct {
+	Given  string       `json:"given,omitempty"`
+	Change []rules.Edit `json:"change"`
+	Remedy []rules.Edit `json:"remedy"`
+}
+
+func (a *app) explainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "explain [RULE]",
+		Short: "List the rules, or show one with an example",
+		Long: `Explain says why a rule exists and how to get past it, with an example. RULE is an ID,
+an ID without its group, or one of the registry's codes. Without one, every rule is listed.`,
+		Example: `  schemagate explain
+  schemagate explain avro/field-needs-default
+  schemagate explain READER_FIELD_MISSING_DEFAULT_VALUE`,
+		Args:              arguments(cobra.MaximumNArgs(1)),
+		ValidArgsFunction: completeRule,
+		RunE: func(_ *cobra.Command, names []string) error {
+			if err := a.checkFormat("text", "json"); err != nil {
+				return err
+			}
+			explanations, err := explain(names)
+			if err != nil {
+				return err
+			}
+			var out bytes.Buffer
+			switch {
+			case a.flags.format == "json":
+				err = writeExplanationsAsJSON(&out, explanations)
+			case len(names) == 0:
+				err = listRules(&out, explanations)
+			default:
+				describeRules(&out, explanations)
+			}
+			if err == nil {
+				_, err = out.WriteTo(a.stdout)
+			}
+			return err
+		},
+	}
+}
+
+func completeRule(_ *cobra.Command, names []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var completions []string
+	for _, rule := range check.Rules() {
+		if len(names) == 0 && strings.HasPrefix(rule.ID, typed) {
+			completions = append(completions, cobra.CompletionWithDesc(rule.ID, rule.Summary))
+		}
+	}
+	return completions, cobra.ShellCompDirectiveNoFileComp
+}
+
+// explain gives the rules of a name with their examples or, with no name, every rule without.
+func explain(names []string) ([]explanation, error) {
+	chosen := check.Rules()
+	if len(names) > 0 {
+		var err error
+		if chosen, err = rules.Find(chosen, names[0]); err != nil {
+			return nil, &check.Failure{Class: check.ConfigFailure, Message: err.Error(), Hint: "`schemagate explain` lists the rules"}
+		}
+	}
+	explanations := make([]explanation, len(chosen))
+	for i, rule := range chosen {
+		explanations[i] = explanation{
+			ID: rule.ID, Kind: rule.Kind, Severity: rule.Severity, Configurable: rule.Configurable(), Waivable: rule.Waivable(),
+			RegistryCodes: rules.RegistryCodes(rule.ID), Summary: rule.Summary, Why: rule.Why, Fix: rule.Fix,
+		}
+		if example, found := rules.ExampleOf(rule); found && len(names) > 0 {
+			explanations[i].Example = &shownExample{example.Given(), example.Change(), example.Remedy()}
+		}
+	}
+	return explanations, nil
+}
+
+func writeExplanationsAsJSON(out io.Writer, explanations []explanation) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(struct {
+		FormatVersion int           `json:"format_version"`
+		Rules         []explanation `json:"rules"`
+	}{check.FormatVersion, explanations})
+}
+
+func listRules(out io.Writer, explanations []explanation) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, e := range explanations {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", e.ID, e.Severity, e.Summary)
+	}
+	return table.Flush()
+}
+
+func describeRules(out *bytes.Buffer, explanations []explanation) {
+	for i, e := range explanations {
+		if i > 0 {
+			out.WriteString("\n\n")
+		}
+		fmt.Fprintf(out, "%s: %s\n\n", e.ID, e.Summary)
+		writeLabelled(out, "kind", string(e.Kind))
+		writeLabelled(out, "severity", e.severityWords())
+		writeLabelled(out, "registry", strings.Join(e.RegistryCodes, ", "))
+		writeLabelled(out, "why", e.Why)
+		writeLabelled(out, "fix", e.Fix)
+		if e.Example != nil {
+			writeEdits(out, "Example:", e.Example.Given, e.Example.Change)
+			writeEdits(out, "With the fix:", "", e.Example.Remedy)
+		}
+	}
+}
+
+func (e explanation) severityWords() string {
+	switch {
+	case e.Severity == finding.Off:
+		return "off, until it is given a severity under rules in schemagate.yaml"
+	case !e.Configurable && !e.Waivable:
+		return string(e.Severity) + ", which neither the config nor a waiver can change"
+	case !e.Configurable:
+		return string(e.Severity) + ", which the config cannot change"
+	}
+	return string(e.Severity)
+}
+
+func writeLabelled(out *bytes.Buffer, label, text string) {
+	if text != "" {
+		writeWrapped(out, fmt.Sprintf("  %-10s", label+":"), text)
+	}
+}
+
+// writeWrapped fills lines that start with the lead, or with as many spaces.
+func writeWrapped(out *bytes.Buffer, lead, text string) {
+	const width = 100
+	line := lead
+	for _, word := range strings.Fields(text) {
+		if len(line) > len(lead) && len(line)+len(word) >= width {
+			out.WriteString(line + "\n")
+			line = strings.Repeat(" ", len(lead))
+		}
+		line += " " + word
+	}
+	out.WriteString(line + "\n")
+}
+
+func writeEdits(out *bytes.Buffer, heading, given string, edits []rules.Edit) {
+	if given == "" && len(edits) == 0 {
+		return
+	}
+	out.WriteByte('\n')
+	writeWrapped(out, heading, given)
+	for _, edit := range edits {
+		fmt.Fprintf(out, "  %s\n", edit.Title())
+		for _, line := range edit.Lines(2) {
+			fmt.Fprintln(out, strings.TrimRight("    "+line, " "))
+		}
+	}
+}
