@@ -21,6 +21,7 @@ func (s *linked) Review(previous schema.Schema) []finding.Finding {
 		}
 	}
 	if old != nil {
+		s, old = s.alignedWith(old), old.alignedWith(s)
 		step := step{old: old, new: s, seen: map[[2]source.Spot]bool{}}
 		step.compare([]source.Spot{old.set.Top()}, []source.Spot{s.set.Top()})
 		findings = append(findings, step.findings...)
