@@ -20,8 +20,7 @@ type tally struct {
 }
 
 type findingKey struct {
-	fingerprint, code string
-	place             finding.Place
+	fingerprint, code, place string
 }
 
 type mergedFinding struct {
@@ -36,7 +35,7 @@ func (t *tally) add(f finding.Finding, old earlier, inReach bool) {
 	if old.ID.Deleted || !inReach && !retained && !f.Lasting {
 		f.Severity = f.Severity.AtMost(finding.Warning)
 	}
-	key := findingKey{f.FingerprintFor(""), f.RegistryCode, f.Place}
+	key := findingKey{f.FingerprintFor(""), f.RegistryCode, f.Place.String()}
 	merged := t.index[key]
 	if merged == nil {
 		if t.index == nil {
