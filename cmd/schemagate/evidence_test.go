@@ -139,6 +139,7 @@ func TestTheDestinationIsTestedBeforeTheFirstWrite(t *testing.T) {
 
 func TestAnotherReleasesEvidenceIsNeverOverwritten(t *testing.T) {
 	repo, server := releasable(t, registrytest.Confluent8, shop())
+	repo.CommitFile(configFile, shop()[configFile]+"defaults: {compatibility: FULL}\n")
 	file := putFile(t, filepath.Join(t.TempDir(), "evidence.json"), "")
 	repo.Write(moneyFile, moneyOptional)
 	run(t, repo, 7, "release", "--evidence", file)
@@ -149,6 +150,7 @@ func TestAnotherReleasesEvidenceIsNeverOverwritten(t *testing.T) {
 		run(t, repo, 0, "release", "--evidence", file, moneyFile)
 		run(t, repo, 7, "release", "--evidence", file).says("another release")
 		run(t, repo, 7, "release", "--evidence", file, "--artifact-version", "2", moneyFile).says("another release")
+		run(t, repo, 7, "release", "--evidence", file, "--apply-config", moneyFile).says("another release")
 		commit(repo, gittest.Files{moneyFile: moneyV1})
 		run(t, repo, 7, "release", "--evidence", file).says("another release")
 	})

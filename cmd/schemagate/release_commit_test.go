@@ -112,3 +112,16 @@ func TestOnlyACommitOnAReleaseBranchIsReleased(t *testing.T) {
 		})
 	}
 }
+
+func TestALateJobDoesNotSupersedeALaterCommit(t *testing.T) {
+	repo, server := releasable(t, registrytest.Confluent8, oneOrder("", orderV1))
+	commit(repo, gittest.Files{orderFile: orderOptional})
+	run(t, repo, 0, "release")
+	repo.Git("checkout", "-q", "HEAD~1")
+	writesNothing(t, server, func() { run(t, repo, 7, "release").says("from a later commit of main") })
+
+	server.Wipe()
+	server.Inject(registrytest.Fault{Match: "^GET /mode", Times: 1, Hook: func(registrytest.Request) { server.Seed(ordersSubject, avro(orderOptional)) }})
+	writesNothing(t, server, func() { run(t, repo, 7, "release").says("from a later commit of main") })
+	runJSON(t, repo, 0, "release", "--make-latest").steps("orders-value created 2")
+}

@@ -212,7 +212,7 @@ func TestAVersionRegisteredInBetweenIsCheckedAgainst(t *testing.T) {
 
 func TestAGapLeftByADeletedVersionIsNoRace(t *testing.T) {
 	repo, server := releasable(t, registrytest.Confluent8, oneOrder("", orderOptional))
-	server.Seed(ordersSubject, avro(orderV1), avro(record("Order")))
+	server.Seed(ordersSubject, avro(orderV1), avro(record("Order", field("id", `"string", "doc": "withdrawn"`))))
 	server.SoftDelete(ordersSubject, 2)
 	runJSON(t, repo, 0, "release").steps("orders-value created 3").only()
 }

@@ -56,8 +56,25 @@ func newExaminer(ctx context.Context, source registry.Source, repository *git.Re
 	return &examiner{ctx: ctx, repository: repository, catalog: &contract.Catalog{Library: library}, live: &history.Registry{Source: source, Library: library}}
 }
 
-// holds returns a state failure if the registry contradicts the claim. A soft-deleted version still resolves, so it holds.
+// holds returns a state failure if the registry contradicts the claim.
 func (e *examiner) holds(c claim) error {
+	return e.matches(c.Contract, fmt.Sprintf("%s was at commit %.7s", c.Path, c.release.Commit), func(options schema.LinkOptions) (schema.Schema, error) {
+		commit, err := e.repository.Resolve(c.release.Commit)
+		if err != nil {
+			// With nothing to show that only the printing differs, the digest decides.
+			return nil, nil //nolint:nilerr // no schema equals none
+		}
+		log := history.NewGit(e.repository, commit, e.catalog, &contract.Set{Config: &config.Config{File: c.release.Config}}, e.live.Fetch(e.ctx))
+		_, committed, err := log.At(commit, &contract.Contract{
+			Subject: c.Qualified(), File: c.Path, Type: c.Type, Settings: config.Settings{Record: c.Record, Normalize: &options.Normalize},
+		})
+		return committed, err
+	})
+}
+
+// matches compares a recorded version with the registry's. One that is soft-deleted still resolves, so it counts.
+// The original is read only if the texts differ, since another release or product may print the same schema otherwise.
+func (e *examiner) matches(c *evidence.Contract, origin string, original func(schema.LinkOptions) (schema.Schema, error)) error {
 	stored, err := e.live.Source.Version(e.ctx, c.Qualified(), c.Version)
 	switch {
 	case registry.ClassOf(err) == registry.NotFound:
@@ -74,31 +91,20 @@ func (e *examiner) holds(c claim) error {
 		}
 		return nil
 	}
-	// Another release or product may print the same schema differently.
-	same, err := e.sameAsCommitted(c, stored)
-	if err == nil && !same {
-		return mismatch(c.Subject, "version %d (ID %d) is now another schema than %s was at commit %.7s", c.Version, c.ID, c.Path, c.release.Commit)
+	options := schema.LinkOptions{Normalize: true}
+	then, err := original(options)
+	if err != nil {
+		return err
+	}
+	now, err := e.live.Link(e.ctx, stored, options)
+	if err == nil && !same(then, now.Schema) || registry.ClassOf(err) == registry.NotFound {
+		return mismatch(c.Subject, "version %d (ID %d) is now another schema than %s", c.Version, c.ID, origin)
 	}
 	return err
 }
 
 func sameReferences(a, b []registry.Reference) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(reference registry.Reference) bool { return !slices.Contains(b, reference) })
-}
-
-func (e *examiner) sameAsCommitted(c claim, stored *registry.Version) (bool, error) {
-	commit, err := e.repository.Resolve(c.release.Commit)
-	if err != nil {
-		return false, fmt.Errorf("the registry's text of %s version %d is not the recorded one, and cannot be compared with git: %w", c.Subject, c.Version, err)
-	}
-	log := history.NewGit(e.repository, commit, e.catalog, &contract.Set{Config: &config.Config{File: c.release.Config}}, e.live.Fetch(e.ctx))
-	then := &contract.Contract{Subject: c.Qualified(), File: c.Path, Type: c.Type, Settings: config.Settings{Record: c.Record, Normalize: new(true)}}
-	_, committed, err := log.At(commit, then)
-	if err != nil {
-		return false, err
-	}
-	linked, err := e.live.Link(e.ctx, stored, then.LinkOptions())
-	return same(committed, linked.Schema), err
 }
 
 func same(a, b schema.Schema) bool {

@@ -20,7 +20,7 @@ func (r *review) judgeByRegistry() error {
 		return err
 	}
 	if g.base == nil {
-		r.Change = standing.change()
+		r.Change = standing.Change()
 	}
 	if standing.Current() {
 		r.RegistryAccepts, r.Compared = new(true), []finding.Version{history.IDOf(standing.Match)}
@@ -60,7 +60,8 @@ func (r *review) judgeByRegistry() error {
 	return r.crossCheck(v.refused)
 }
 
-func (s *Standing) change() Change {
+// Change says how the candidate differs from the latest version.
+func (s *Standing) Change() Change {
 	switch {
 	case s.Latest == nil:
 		return New

@@ -66,7 +66,7 @@ func (r *review) diffBase() (*history.Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Change = standing.change(); r.Change != Changed {
+	if r.Change = standing.Change(); r.Change != Changed {
 		return nil, nil
 	}
 	latest, err := r.gate.live.Link(r.gate.ctx, standing.Latest, r.item.LinkOptions())

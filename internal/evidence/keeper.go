@@ -58,7 +58,7 @@ func (k *Keeper) look(r *Release) error {
 	if err != nil {
 		return fmt.Errorf("cannot keep evidence: %w", err)
 	}
-	statement, err := parse(k.Path, data)
+	statement, err := Parse(k.Path, data)
 	if err != nil {
 		return fmt.Errorf("%w, and will not be overwritten", err)
 	}

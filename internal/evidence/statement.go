@@ -75,10 +75,11 @@ func Read(path string) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data)
+	return Parse(path, data)
 }
 
-func parse(path string, data []byte) (*Statement, error) {
+// Parse is Read for a file's content.
+func Parse(path string, data []byte) (*Statement, error) {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var statement Statement
 	err := json.Unmarshal(data, &statement)
@@ -102,17 +103,23 @@ func parse(path string, data []byte) (*Statement, error) {
 
 // validate requires what verifying and tracing rest on, so that a gap cannot pass as agreement.
 func (r *Release) validate() error {
-	if r == nil || r.Version < 1 || r.Commit == "" || r.Registry.URL == "" || r.Outcome == "" || r.Contracts == nil {
+	if r == nil || r.Version < 1 || !isHash(r.Commit) || r.Registry.URL == "" || r.Outcome == "" || r.Contracts == nil {
 		return errors.New("it lacks its version, outcome, commit, registry or contracts")
 	}
 	for i, c := range r.Contracts {
 		knownType := slices.Contains([]schema.Type{schema.Avro, schema.Protobuf, schema.JSON}, c.Type)
-		incomplete := func(file File) bool { return !fs.ValidPath(file.Path) || file.SHA256 == "" }
+		incomplete := func(file File) bool {
+			return !fs.ValidPath(file.Path) || file.SHA256 == "" || file.LastChanged != nil && !isHash(file.LastChanged.Hash)
+		}
 		if c.Subject == "" || c.Context == "" || c.Version < 1 || !knownType || slices.ContainsFunc(c.Files(), incomplete) {
 			return fmt.Errorf("contract %d lacks its subject, context, version, type, file or digest", i+1)
 		}
 	}
 	return nil
+}
+
+func isHash(text string) bool {
+	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
 }
 
 // ReadDir reads the evidence in and below a folder, oldest first. Other JSON is

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/evidence"
 	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // LastChange returns the commit that gave a file the content it has at the
@@ -68,4 +70,50 @@ func (g *Git) blobAt(commit, file string) (string, error) {
 		return "", nil
 	}
 	return id, err
+}
+
+// ChangedBy returns the first of a contract's files that a commit changed, or "".
+// A commit at which a shallow clone ends seems to add everything, so that is an error.
+func (g *Git) ChangedBy(commit string, c *contract.Contract) (string, error) {
+	parent, err := g.repository.Parent(commit)
+	if err != nil {
+		return "", err
+	}
+	graph, _, err := g.At(commit, c)
+	if graph == nil {
+		return "", err
+	}
+	for _, file := range graph.Paths {
+		now, err := g.blobAt(commit, file)
+		if err != nil {
+			return "", err
+		}
+		if then, err := g.blobAt(parent, file); err != nil || then != now {
+			return file, err
+		}
+	}
+	return "", nil
+}
+
+// Deleted lists the schema files that the history once had beside today's contracts, and has no more.
+func (g *Git) Deleted() ([]string, error) {
+	log, err := g.log()
+	if err != nil {
+		return nil, err
+	}
+	var deleted []string
+	seen := map[string]bool{}
+	for _, folder := range g.folders {
+		changes, err := log.ChangesUnder(folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range changes {
+			if !seen[change.Path] && change.New == "" && schema.SyntaxOf(change.Path) != "" {
+				deleted = append(deleted, change.Path)
+			}
+			seen[change.Path] = true
+		}
+	}
+	return deleted, nil
 }

@@ -26,6 +26,7 @@ type Git struct {
 	catalog    *contract.Catalog
 	config     *config.Config
 	fetch      contract.Fetch
+	folders    []string
 	log        func() (*git.History, error)
 
 	configs memo.Map[string, *config.Config]
@@ -39,7 +40,7 @@ type Git struct {
 func NewGit(repository *git.Repository, commit string, catalog *contract.Catalog, set *contract.Set, fetch contract.Fetch) *Git {
 	folders := topFolders(set)
 	g := &Git{
-		repository: repository, catalog: catalog, config: set.Config, fetch: fetch,
+		repository: repository, catalog: catalog, config: set.Config, fetch: fetch, folders: folders,
 		log: sync.OnceValues(func() (*git.History, error) { return repository.History(commit, folders) }),
 	}
 	g.moves.all = sync.OnceValues(func() (*moves, error) { return g.findMoves(folders) })

@@ -85,6 +85,9 @@ func (r *run) planStep(s *step, steps map[*check.Item]*step) error {
 		return refusal("declare its subject or topic in "+config.FileName,
 			"%s would create a subject that no config declares; the name is only a guess from the file's", item.File)
 	}
+	if err := r.guardOrder(s); err != nil {
+		return err
+	}
 	request, err := r.gate.Request(item)
 	if err != nil {
 		return err
@@ -100,6 +103,23 @@ func (r *run) planStep(s *step, steps map[*check.Item]*step) error {
 		return err
 	}
 	return r.guardMode(item.Subject, registry.ReadWrite)
+}
+
+// guardOrder keeps a late job from putting an older commit's schema on top of the one at the branch's tip.
+func (r *run) guardOrder(s *step) error {
+	if r.tip == "" || r.tip == r.record.Commit || s.checked == nil || r.Gate.MakeLatest {
+		return nil
+	}
+	_, newer, err := r.gate.Git(r.tip).At(r.tip, s.item.Contract)
+	if newer == nil {
+		return err
+	}
+	latest, err := r.gate.Live().Link(r.ctx, s.checked, s.item.LinkOptions())
+	if err == nil && latest.Schema.Type() == newer.Type() && latest.Schema.Identity() == newer.Identity() {
+		err = refusal("release the tip of the branch, or pass --make-latest if the older schema is meant to become the latest",
+			"version %d of %s is from a later commit of %s, and this release would supersede it", s.checked.Version, s.item.Subject, r.record.Branch)
+	}
+	return err
 }
 
 // guardMode refuses a write unless the subject is, or is about to be, in one of the modes.

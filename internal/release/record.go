@@ -106,6 +106,9 @@ func (r *run) save() error {
 	if r.keeper == nil {
 		return nil
 	}
+	if earlier := r.keeper.Earlier; earlier != nil && earlier.Outcome == evidence.Succeeded && len(r.settings) > 0 {
+		return explainTaken(&evidence.TakenError{By: earlier})
+	}
 	record := r.record
 	for _, s := range r.steps {
 		if s.stored != nil {

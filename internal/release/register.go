@@ -35,7 +35,7 @@ func (r *run) write() {
 		}
 		r.fail(s.item.Subject, r.register(s))
 		r.fail("", r.saveProgress())
-		if len(r.result.Errors) > 0 || slices.ContainsFunc(s.verdict.Findings, r.result.Fails) {
+		if r.stoppedAt(s) {
 			return
 		}
 	}
@@ -44,8 +44,13 @@ func (r *run) write() {
 	}
 }
 
+// stoppedAt is stopped, without reading every other contract's findings again.
+func (r *run) stoppedAt(s *step) bool {
+	return len(r.result.Errors) > 0 || slices.ContainsFunc(s.verdict.Findings, r.result.Fails)
+}
+
 func (r *run) register(s *step) error {
-	if err := r.catchUp(s); err != nil || s.status == check.Existing || len(r.result.Errors) > 0 || slices.ContainsFunc(s.verdict.Findings, r.result.Fails) {
+	if err := r.catchUp(s); err != nil || s.status == check.Existing || r.stoppedAt(s) {
 		return err
 	}
 	s.content.References = s.references()
@@ -84,7 +89,10 @@ func (r *run) catchUp(s *step) error {
 	if err != nil || latest == nil && s.checked == nil || latest != nil && latest.Version == s.checkedNumber() && latest.ID == s.checked.ID {
 		return err
 	}
-	return r.recheck(s)
+	if err := r.recheck(s); err != nil || s.status == check.Existing {
+		return err
+	}
+	return r.guardOrder(s)
 }
 
 func (r *run) recheck(s *step) error {

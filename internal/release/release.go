@@ -43,6 +43,9 @@ type run struct {
 	source *reconfigured
 	result *check.Result
 
+	// tip is where the release branch is now, or "" if the clone does not know.
+	tip string
+
 	steps    []*step
 	settings []check.SettingStep
 
@@ -117,6 +120,11 @@ func (r *run) subjects() []string {
 func (r *run) guardCommit() error {
 	var misplaced error
 	r.record.Branch, misplaced = releaseBranch(r.gate.Repository, r.record.Commit, r.gate.Set.Config)
+	if misplaced == nil {
+		var tips map[string]string
+		tips, misplaced = r.gate.Repository.SharedBranches([]string{r.record.Branch})
+		r.tip = tips[r.record.Branch]
+	}
 	edited, err := r.gate.Uncommitted()
 	if len(edited) > 0 {
 		const most = 5

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemagate/schemagate/internal/audit"
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/evidence"
+	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/report"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var offline bool
+	command := &cobra.Command{
+		Use:   "verify FILE",
+		Short: "Hold evidence or a snapshot against git and the registry",
+		Long: `Given a release's evidence, verify checks its digests against git, and each version and ID against
+the registry. Given a snapshot from pull, it proves that every ID means the same schema in the
+registry, such as a restored or standby one. Any mismatch exits 7. It checks no signature.`,
+		Example: `  schemagate verify evidence/20260301T101500Z-9f2c41d07be2-k3x7q2ma.json
+  schemagate verify snapshot.json --registry https://standby.example.com`,
+		Args: arguments(cobra.ExactArgs(1)),
+		RunE: func(_ *cobra.Command, files []string) error {
+			if err := a.checkFormat(report.Formats()...); err != nil {
+				return err
+			}
+			result, err := a.verify(a.flags.path(files[0]), offline)
+			if err == nil {
+				a.showAs(report.Verification, result, "")
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVar(&offline, "offline", false, "hold evidence against git alone")
+	return command
+}
+
+func (a *app) verify(file string, offline bool) (*check.Result, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	if registry.IsSnapshot(data) {
+		return a.verifySnapshot(file, data, offline)
+	}
+	statement, err := evidence.Parse(file, data)
+	if errors.Is(err, evidence.ErrNotEvidence) {
+		err = fmt.Errorf("%w, nor a snapshot", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var client *registry.Client
+	if !offline {
+		if client, err = a.requiredClient("verify without --offline"); err != nil {
+			return nil, err
+		}
+	}
+	repository, err := git.Open(a.ctx, a.flags.dir, os.Getenv)
+	if errors.Is(err, git.ErrNoRepository) {
+		err = &git.Error{Message: err.Error(), Hint: "run it in a clone of the repository that was released"}
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer repository.Close()
+	return audit.VerifyEvidence(a.ctx, statement, repository, client), nil
+}
+
+func (a *app) verifySnapshot(file string, data []byte, offline bool) (*check.Result, error) {
+	if offline {
+		return nil, usageError{errors.New("a snapshot can be held only against a registry, so --offline leaves nothing to verify")}
+	}
+	snapshot, err := registry.DecodeSnapshot(file, data)
+	if err != nil {
+		return nil, err
+	}
+	client, err := a.requiredClient("verify")
+	if err != nil {
+		return nil, err
+	}
+	return audit.VerifySnapshot(a.ctx, file, snapshot, client), nil
+}
+
+func (a *app) driftCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "drift [PATH...]",
+		Short: "List where the registry differs from the commit",
+		Long: `Drift compares the commit that is checked out with the registry: declared level, JSON policy and
+mode against the effective ones, versions that no commit explains, contracts and changes that were
+never released, and references behind their subject. Any of them exits 7. It writes nothing.`,
+		Example: `  schemagate drift
+  schemagate drift --env production --format json`,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if err := a.checkFormat(report.Formats()...); err != nil {
+				return err
+			}
+			client, err := a.requiredClient("drift")
+			if err != nil {
+				return err
+			}
+			options := a.gateOptions(paths)
+			options.Candidate, options.History, options.Registry, options.Server = check.Committed, check.NoHistory, client, client
+			return a.runGate(options, func(gate *check.Gate) (*check.Result, view) {
+				result := audit.Drift(a.ctx, gate)
+				return result, view{text: func(out *bytes.Buffer, options report.Options) { report.Drift(out, result, options) }}
+			})
+		},
+	}
+}
