@@ -65,7 +65,7 @@ func checkRulesPage(t *testing.T, all []finding.Rule, outputs []string) {
 
 func writeRuleSection(page *strings.Builder, rule finding.Rule, output string) {
 	example, _ := rules.ExampleOf(rule)
-	fmt.Fprintf(page, "\n### %s\n\n%s", rule.ID, prose(rule.Why))
+	fmt.Fprintf(page, "\n### %s\n\nReports that %s. %s", rule.ID, prose(rule.Summary), prose(rule.Why))
 	if given := example.Given(); given != "" {
 		fmt.Fprintf(page, " *%s*", prose(given))
 	}
@@ -113,6 +113,7 @@ func diagnosticOf(rule finding.Rule, output string, withSource bool) string {
 		omitted += `| *\d* \|`
 	}
 	block = regexp.MustCompile(`(?m)^  (`+omitted+`).*\n`).ReplaceAllString(block, "")
+	block = regexp.MustCompile(`commit [0-9a-f]{7}`).ReplaceAllString(block, "commit 1a2b3c4")
 	return regexp.MustCompile(`(http://)?127\.0\.0\.1:\d+`).ReplaceAllString(block, "registry.example.com")
 }
 

@@ -186,7 +186,7 @@ func (a *audience) missingUses(c reading) []finding.Finding {
 // inherited softens what was so at the base already, unless the run asks for everything.
 func (a *audience) inherited(f finding.Finding) finding.Finding {
 	if !a.gate.options.All {
-		own := alreadyBroken.At(f.Place, f.Path, "%s (so it was before this change)", f.Message)
+		own := alreadyBroken.At(f.Place, f.Path, "%s (already so before this change)", f.Message)
 		own.Direction, own.Old, own.Against, own.Breaks = f.Direction, f.Rule+" "+f.Old, f.Against, f.Breaks
 		return own
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -73,7 +74,7 @@ func (g *Gate) load(item *Item) {
 		case err == nil:
 			return file, nil
 		case registry.ClassOf(err) == registry.NotFound:
-			missing = append(missing, pinMissing.At(item.Place, pin.Subject, "the registry has no %s, which %s pins", pin, config.FileName))
+			missing = append(missing, pinMissing.At(cmp.Or(g.entryOf(item.Contract, nil, &pin).Place, item.Place), pin.Subject, "the registry has no %s, which %s pins", pin, config.FileName))
 		default:
 			item.unread = err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -80,7 +81,7 @@ func without(pins, others []schema.Pin) []schema.Pin {
 }
 
 func (r *review) describeMove(move typeMove, candidate schema.Schema) finding.Finding {
-	entry := r.entryOf(move.to)
+	entry := r.gate.entryOf(r.item.Contract, r.item.Graph.Paths, move.to)
 	name, was, is := move.name, "a local definition", "a local definition"
 	if move.from != nil {
 		was = move.from.String()
@@ -102,11 +103,11 @@ func (r *review) describeMove(move typeMove, candidate schema.Schema) finding.Fi
 	return f
 }
 
-// entryOf finds where the config pins a version, for this contract or for a file that it refers to.
-func (r *review) entryOf(pin *schema.Pin) config.Reference {
-	entries := r.item.Settings.References
-	for _, file := range r.item.Graph.Paths {
-		for _, other := range r.gate.Set.OfFile(file) {
+// entryOf finds where the config pins a version, for a contract or for one of the files that it refers to.
+func (g *Gate) entryOf(c *contract.Contract, files []string, pin *schema.Pin) config.Reference {
+	entries := c.Settings.References
+	for _, file := range files {
+		for _, other := range g.Set.OfFile(file) {
 			entries = slices.Concat(entries, other.Settings.References)
 		}
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -57,11 +58,19 @@ func (g *Gate) RecheckBefore(item *Item, number int) (Subject, error) {
 
 // Refused is the finding for a registration that the registry found incompatible or invalid.
 func (g *Gate) Refused(item *Item, err error) finding.Finding {
-	said := serverSays([]string{err.Error()})
+	said := serverSays([]string{withoutOldSchema(err.Error())})
 	if registry.ClassOf(err) == registry.InvalidSchema {
 		return g.about(item, serverInvalid, "the registry finds this schema invalid: %s", said)
 	}
-	return g.about(item, rejected, "the registry refused to register %s: %s", item.Subject, said)
+	return g.about(item, rejected, "%s was not registered: %s", item.Subject, said)
+}
+
+// withoutOldSchema cuts out the whole text of the version that a refusal quotes.
+func withoutOldSchema(refusal string) string {
+	if before, _, quotes := strings.Cut(refusal, " {oldSchema:"); quotes {
+		return before + "])"
+	}
+	return refusal
 }
 
 // Overtaken is the finding for versions that someone else registered during a release.

@@ -63,7 +63,7 @@ func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old e
 	f.Against = append(findings[i].Against, old.ID)
 	f.Breaks = fmt.Sprintf("%s, which reads with %s and meets records written with %s", describeConsumer(c.Consumer), describeSource(c.Reader), listVersions(f.Against))
 	if c.Replay != nil {
-		f.Breaks += " in its replay of " + config.FormatDuration(*c.Replay)
+		f.Breaks += " (replay: " + config.FormatDuration(*c.Replay) + ")"
 	}
 	findings[i] = f
 	return findings

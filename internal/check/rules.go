@@ -80,13 +80,13 @@ var (
 		ID: "history/inherited", Kind: finding.Policy, Severity: finding.Note,
 		Summary: "the version before this change had the same findings",
 		Why:     "A change is blamed only for what it does, so that an old repository can adopt the gate.",
-		Fix:     "if the data of those versions is gone, set history_since to a later commit",
+		Fix:     "if the data of those versions is gone, set history_since to a later commit, with a waiver for that edit",
 	}
 	versionSkipped = finding.Rule{
 		ID: "history/version-skipped", Kind: finding.Policy, Severity: finding.Warning,
 		Summary: "an old commit's version does not parse",
 		Why:     "No registry could have taken it, so it is left out and the versions around it are compared.",
-		Fix:     "set history_since to a later commit to silence this",
+		Fix:     "to silence this, set history_since to a later commit, with a waiver for that edit",
 	}
 	historyCut = finding.Rule{
 		ID: "history/shallow", Kind: finding.Policy, Severity: finding.Note,

@@ -158,7 +158,7 @@ func (m *meetings) newMeanings(old, current, expected outline.Field) []finding.F
 	}
 	var findings []finding.Finding
 	for _, cause := range changes(old, current) {
-		f := usedMeaningChanged.At(cause.Place, old.Path, "%q is in use, and %s", old.Dotted, cause.Message)
+		f := usedMeaningChanged.At(cause.Place, old.Path, "%s, and %q is in use", cause.Message, old.Dotted)
 		f.Old, f.New = cause.Old, cause.New
 		findings = append(findings, f)
 	}

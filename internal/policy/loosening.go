@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -133,7 +134,9 @@ func (p *Policy) loweredRules(place finding.Place, old, current []ruleSettings) 
 	var findings []finding.Finding
 	for _, id := range slices.Compact(ids) {
 		if before, now := severity(old, id), severity(current, id); now.Rank() < before.Rank() {
-			findings = append(findings, loosened(ruleLowered, cmp.Or(current[0][id].Place, place), "rule "+id, string(before), string(now)))
+			f := loosened(ruleLowered, cmp.Or(current[0][id].Place, place), "rule "+id, string(before), string(now))
+			f.Message = fmt.Sprintf("rule %s is turned down from %s to %s", id, before, now)
+			findings = append(findings, f)
 		}
 	}
 	return findings

@@ -123,6 +123,9 @@ func (e *Example) usualConfig(stage Stage) string {
 // Given says in a sentence or two what the example's edit does not show, or is "".
 func (e *Example) Given() string {
 	var sentences []string
+	if e.rule.Severity == finding.Off {
+		sentences = append(sentences, "The rule is turned on.")
+	}
 	if level := e.Setting(New, "compatibility"); level != "" {
 		sentences = append(sentences, "The level is "+level+".")
 	}
