@@ -102,6 +102,23 @@ func TestReleaseOfEveryFormatWithReferences(t *testing.T) {
 	}
 	truthful(t, server, o.Release.Evidence)
 	writesNothing(t, server, func() { run(t, repo, 0, "release", "--apply-config") })
+
+	for name, edit := range map[string][2]string{
+		"contracts/avro/money.avsc":        {"{", `{"note": "edited",`},
+		"contracts/json/money.schema.json": {"{", `{"$comment": "edited",`},
+		"contracts/protobuf/money.proto":   {"\n}", "\n  string note = 99;\n}"},
+	} {
+		repo.Write(name, strings.Replace(files[name], edit[0], edit[1], 1))
+	}
+	repo.Commit("Change only the children")
+	for _, step := range runJSON(t, repo, 0, "release").Release.Steps {
+		equal(t, "the version of "+step.Subject, step.Version, 2)
+		for _, reference := range step.References {
+			equal(t, "the reference of "+step.Subject, reference.Version, 2)
+		}
+	}
+	run(t, repo, 0, "verify", o.Release.Evidence)
+	run(t, repo, 0, "drift")
 }
 
 func TestADocEditIsRegisteredAndLayoutIsNot(t *testing.T) {
@@ -174,13 +191,15 @@ func TestWhatNeedsNoWriteIsNotRefused(t *testing.T) {
 	runJSON(t, repo, 0, "release").steps("order created 2")
 }
 
-func TestFilesThatReferToEachOtherAreBundled(t *testing.T) {
+func TestWhatReferencesCannotExpressIsBundled(t *testing.T) {
 	repo, server := releasable(t, registrytest.Confluent8, gittest.Files{
-		configFile:                "version: 1\ndefaults: {subject: \"{stem}\"}\n",
+		configFile: "version: 1\nimport_roots: [contracts/common]\ndefaults: {subject: \"{stem}\"}\n",
+		orderFile:  orderWithMoney, moneyFile: moneyV1,
 		"contracts/a.schema.json": `{"type": "object", "properties": {"b": {"$ref": "b.schema.json"}}}`,
 		"contracts/b.schema.json": `{"type": "object", "properties": {"a": {"$ref": "a.schema.json"}}}`,
 	})
-	runJSON(t, repo, 0, "release").steps("a created 1", "b created 1")
+	runJSON(t, repo, 0, "release").steps("a created 1", "b created 1", "order created 1")
+	runJSON(t, repo, 0, "release", moneyFile).steps("order existing 1")
 	writesNothing(t, server, func() { run(t, repo, 0, "release") })
 }
 

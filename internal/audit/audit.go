@@ -60,9 +60,10 @@ func newExaminer(ctx context.Context, source registry.Source, repository *git.Re
 func (e *examiner) holds(c claim) error {
 	return e.matches(c.Contract, fmt.Sprintf("%s was at commit %.7s", c.Path, c.release.Commit), func(options schema.LinkOptions) (schema.Schema, error) {
 		commit, err := e.repository.Resolve(c.release.Commit)
-		if err != nil {
-			// With nothing to show that only the printing differs, the digest decides.
-			return nil, nil //nolint:nilerr // no schema equals none
+		if err != nil && c.StoredSHA256 != "" && e.ctx.Err() == nil {
+			return nil, nil // with nothing to show that only the printing differs, the digest decides
+		} else if err != nil {
+			return nil, err
 		}
 		log := history.NewGit(e.repository, commit, e.catalog, &contract.Set{Config: &config.Config{File: c.release.Config}}, e.live.Fetch(e.ctx))
 		_, committed, err := log.At(commit, &contract.Contract{
