@@ -78,6 +78,9 @@ type Settings struct {
 	Versioned  *bool
 	References []Reference
 	Rules      map[string]RuleSetting
+	Samples    []Samples
+	Assertions []Assertion
+	Lifecycle  Lifecycle
 }
 
 // Metadata is registered with a schema.

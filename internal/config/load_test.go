@@ -67,7 +67,12 @@ environments:
     subject_prefix: stg.
     compatibility: NONE
     defaults: {compatibility: FULL, retention: 12h}
-    contracts: {files: a.avsc, owner: qa}
+    contracts:
+      files: a.avsc
+      owner: qa
+      samples: ["samples/{stem}/", {files: bad.jsonl, expect: refused, version: 2}, {files: old.json, ref: v1}]
+      assertions: [message.n > 0, {name: paid, expr: has(message.total), doc: Why}]
+      lifecycle: {notice: 90d, state: deprecated, fields: {total.cents: no-new-writes}}
 `
 
 func mustParse(t *testing.T, text string) *Config {
@@ -125,6 +130,14 @@ func TestEveryKeyIsRead(t *testing.T) {
 	staging := c.Environments["staging"]
 	equal(t, []string{staging.Context, staging.SubjectPrefix, staging.Contracts[0].Owner}, []string{".staging", "stg.", "qa"})
 	equal(t, staging.Settings, Settings{Compatibility: schema.None, Retention: new(12 * time.Hour)})
+	qa := staging.Contracts[0]
+	equal(t, qa.Samples, []Samples{
+		{Files: []string{"samples/{stem}/**"}, Place: qa.Samples[0].Place},
+		{Files: []string{"bad.jsonl"}, Refused: true, Writer: Reader{Version: 2}, Place: qa.Samples[1].Place},
+		{Files: []string{"old.json"}, Writer: Reader{Ref: "v1"}, Place: qa.Samples[2].Place},
+	})
+	equal(t, qa.Assertions, []Assertion{{"", "message.n > 0", "", qa.Assertions[0].Place}, {"paid", "has(message.total)", "Why", qa.Assertions[1].Place}})
+	equal(t, qa.Lifecycle, Lifecycle{new(90 * day), Deprecated, map[string]FieldState{"total.cents": {NoNewWrites, qa.Lifecycle.Fields["total.cents"].Place}}})
 
 	for want, place := range map[string]finding.Place{
 		"10:5": order.Place, "27:17": reference, "28:13": rule, "30:5": invoicing.Place,

@@ -89,7 +89,8 @@ var connectionKey = lazyRegexp(`(?i)ur[li]s?$|registry|endpoint|host|address|pas
 // unknownKey reports a key, never its value, and returns the key that was probably meant.
 func (d *decoder) unknownKey(key *yaml.Node, what string, known []string) (meant string) {
 	// What other tools, and plain English, call some of the keys.
-	synonyms := map[string]string{"level": "compatibility", "path": "files", "format": "type", "fields": "uses", "until": "expires"}
+	synonyms := map[string]string{"level": "compatibility", "path": "files", "format": "type", "fields": "uses", "until": "expires",
+		"examples": "samples", "expression": "expr", "rule": "expr", "notice_period": "notice", "status": "state"}
 	near := suggest.Nearest(key.Value, known)
 	if synonym := synonyms[key.Value]; slices.Contains(known, synonym) {
 		near = []string{synonym}

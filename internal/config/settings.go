@@ -55,6 +55,12 @@ func settingKeys() []key[Settings] {
 			"Pinned versions of types that are kept outside this repository."),
 		field("rules", rules(), func(s *Settings) *map[string]RuleSetting { return &s.Rules },
 			"Severities by rule ID, for these contracts only."),
+		field("samples", list(samples()), func(s *Settings) *[]Samples { return &s.Samples },
+			"Golden messages in JSON or JSON Lines: globs, or entries with files, expect, and version or ref."),
+		field("assertions", assertions(), func(s *Settings) *[]Assertion { return &s.Assertions },
+			"CEL expressions that hold for every valid sample."),
+		field("lifecycle", lifecycle(), func(s *Settings) *Lifecycle { return &s.Lifecycle },
+			"The notice that a removal needs, and the states of the contract and its fields."),
 	}
 	for i := range keys {
 		keys[i].shape = shape{name: keys[i].name, AnyOf: []shape{keys[i].shape}}

@@ -1,0 +1,196 @@
+package sample
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/common"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/containers"
+	"cel.dev/cel-go/common/stdlib"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/interpreter"
+	"cel.dev/cel-go/parser"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/outline"
+	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/suggest"
+)
+
+// Limits on one expression.
+const (
+	MaxLength = 10_000
+	maxDepth  = 100
+)
+
+// messageName is what an expression calls the whole message, as in Confluent's data contracts.
+const messageName = "message"
+
+// language is standard CEL. It is put together from cel-go's parts, since the
+// package that does so also brings in a type checker that these values have no use for.
+type language struct {
+	parser      *parser.Parser
+	interpreter interpreter.Interpreter
+	registry    *types.Registry
+	functions   []string
+}
+
+var standardCEL = sync.OnceValue(func() language {
+	var l language
+	l.parser = must(parser.NewParser(parser.Macros(parser.AllMacros...), parser.EnableIdentEscapeSyntax(true),
+		parser.ExpressionSizeCodePointLimit(MaxLength), parser.MaxRecursionDepth(maxDepth)))
+	l.registry = must(types.NewRegistry())
+	dispatcher := interpreter.NewDispatcher()
+	for _, function := range stdlib.Functions() {
+		l.functions = append(l.functions, function.Name())
+		must(0, dispatcher.Add(must(function.Bindings())...))
+	}
+	l.interpreter = interpreter.NewInterpreter(dispatcher, containers.DefaultContainer, l.registry, l.registry,
+		interpreter.NewAttributeFactory(containers.DefaultContainer, l.registry, l.registry))
+	return l
+})
+
+// must is for what only a bug can make fail.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Assertion is a compiled expression. It serves one goroutine.
+type Assertion struct {
+	config.Assertion
+	// fields holds the paths that it selects from the message.
+	fields  [][]string
+	program interpreter.InterpretableV2
+	spent   int
+}
+
+// Compile reads an expression. The error is a *config.Error.
+func Compile(declared config.Assertion) (*Assertion, error) {
+	a, cel := &Assertion{Assertion: declared}, standardCEL()
+	tree, faults := cel.parser.Parse(common.NewTextSource(declared.Expr))
+	if all := faults.GetErrors(); len(all) > 0 {
+		where := ""
+		if offset, known := common.NewTextSource(declared.Expr).LocationOffset(all[0].Location); known && all[0].Location.Line() > 0 {
+			where = fmt.Sprintf(" at character %d", offset+1)
+		}
+		return nil, a.fault("is not valid CEL%s: %s", where, all[0].Message)
+	}
+	if err := a.survey(ast.NavigateAST(tree), nil); err != nil {
+		return nil, err
+	}
+	var err error
+	if a.program, err = cel.interpreter.NewInterpretable(tree, a.metering()...); err != nil {
+		return nil, a.fault("cannot be evaluated: %v", err)
+	}
+	return a, nil
+}
+
+func (a *Assertion) fault(format string, args ...any) error {
+	what := "the assertion"
+	if a.Name != "" {
+		what = fmt.Sprintf("assertion %q", a.Name)
+	}
+	return &config.Error{Place: a.Place, Message: what + " " + fmt.Sprintf(format, args...)}
+}
+
+// survey notes the fields that an expression selects, and refuses functions that do not exist.
+// Bound holds the variables of the macros around it.
+func (a *Assertion) survey(e ast.NavigableExpr, bound []string) error {
+	if path := selection(e); path != nil {
+		_, isType := standardCEL().registry.FindIdent(strings.Join(path, "."))
+		switch {
+		case isType || slices.Contains(bound, path[0]):
+		case path[0] == messageName:
+			a.fields = append(a.fields, path[1:])
+		default:
+			a.fields = append(a.fields, path)
+		}
+		return nil
+	}
+	if e.Kind() == ast.ComprehensionKind {
+		bound = append(slices.Clip(bound), e.AsComprehension().IterVar(), e.AsComprehension().AccuVar())
+	}
+	if known := standardCEL().functions; e.Kind() == ast.CallKind && !slices.Contains(known, e.AsCall().FunctionName()) {
+		return a.fault("calls %s, which is no function of standard CEL%s", e.AsCall().FunctionName(), suggest.DidYouMean(e.AsCall().FunctionName(), known))
+	}
+	for _, child := range e.Children() {
+		if err := a.survey(child, bound); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// selection returns the names in an expression such as a.b.c, or nil.
+func selection(e ast.Expr) []string {
+	if e.Kind() == ast.IdentKind {
+		return []string{e.AsIdent()}
+	}
+	if e.Kind() == ast.SelectKind {
+		if path := selection(e.AsSelect().Operand()); path != nil {
+			return append(path, e.AsSelect().FieldName())
+		}
+	}
+	return nil
+}
+
+// Fits returns a *config.Error if the expression selects a field that the schema lacks.
+func (a *Assertion) Fits(s schema.Schema) error {
+	for _, path := range a.fields {
+		var holder outline.Field
+		for depth := range path {
+			field, found := outline.Find(s, strings.Join(path[:depth+1], "."))
+			if !found && !holdsKeys(s, holder) {
+				return a.fault("names %q, which is no field of the contract%s", field.Dotted, suggest.DidYouMean(field.Dotted, outline.DottedPaths(s)))
+			}
+			if holder = field; !found {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// holdsKeys reports whether what follows a field may be the key of a map.
+func holdsKeys(s schema.Schema, field outline.Field) bool {
+	return slices.Contains(outline.TypeWords(field.Element), "map") || len(outline.Beneath(s, field.Dotted)) == 0
+}
+
+// ErrFalse says that an assertion was evaluated, and does not hold.
+var ErrFalse = errors.New("is false")
+
+// Check evaluates the assertion. It returns nil if it holds, ErrFalse or the reason why it has no value
+// for this message, or a *config.Error if the expression is at fault.
+func (a *Assertion) Check(seen View) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case interpreter.EvalCancelledError:
+			err = a.fault("takes more than the limit of %d steps", MaxSteps)
+		default:
+			panic(cause)
+		}
+	}()
+	a.spent = 0
+	switch result := a.program.Eval(seen).(type) {
+	case types.Bool:
+		if !result {
+			return ErrFalse
+		}
+		return nil
+	case *types.Err:
+		if strings.HasPrefix(result.Error(), "no such overload") {
+			return errors.New("has no value, since an operand is null or of another type than its operator takes")
+		}
+		return fmt.Errorf("has no value: %w", result)
+	default:
+		return a.fault("gives a value of type %s, not true or false", result.Type().TypeName())
+	}
+}

@@ -1,0 +1,91 @@
+// Package sample reads golden messages, and evaluates CEL assertions on what a reader makes of them.
+//
+// It does no I/O. Which version writes a message, and which ones read it, is decided by package check.
+package sample
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Message is one sample.
+type Message struct {
+	// JSON is compact, so that layout is no difference.
+	JSON  []byte
+	Place finding.Place
+}
+
+// Digest identifies the message wherever it stands.
+func (m Message) Digest() string {
+	sum := sha256.Sum256(m.JSON)
+	return hex.EncodeToString(sum[:6])
+}
+
+// Parse reads JSON values one after another, on a line each or not. An array holds
+// several messages, unless the schema's messages are arrays. The error is a *config.Error.
+func Parse(file string, data []byte, of schema.Schema) ([]Message, error) {
+	text, err := schema.Decode(data)
+	fault := func(offset int, message string) error {
+		return &config.Error{Place: text.Place(file, schema.Span{Start: max(offset, 0)}), Message: message}
+	}
+	if syntax, ok := errors.AsType[*schema.SyntaxError](err); ok {
+		return nil, fault(syntax.Span.Start, syntax.Message)
+	}
+	var messages []Message
+	splitsArrays := !describesArrays(of)
+	for decoder := json.NewDecoder(strings.NewReader(text.Content)); ; {
+		previous := int(decoder.InputOffset())
+		value, start, err := next(decoder)
+		switch {
+		case errors.Is(err, io.EOF) && len(messages) == 0:
+			return nil, fault(0, "the file holds no sample")
+		case errors.Is(err, io.EOF):
+			return messages, nil
+		case err != nil:
+			offset, cause := locate(text.Content[previous:])
+			return nil, fault(previous+offset, "the sample is not JSON: "+cause)
+		case value[0] != '[' || !splitsArrays:
+			messages = append(messages, newMessage(file, text, value, start))
+			continue
+		}
+		items := json.NewDecoder(bytes.NewReader(value))
+		for _, _ = items.Token(); items.More(); { // the array was just decoded
+			item, offset, _ := next(items)
+			messages = append(messages, newMessage(file, text, item, start+offset))
+		}
+	}
+}
+
+func next(decoder *json.Decoder) (value json.RawMessage, start int, err error) {
+	err = decoder.Decode(&value)
+	return value, int(decoder.InputOffset()) - len(value), err
+}
+
+// locate finds the fault in a text's first value. A decoder's own offset leaves out the space between values.
+func locate(rest string) (offset int, cause string) {
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(rest), new(json.RawMessage)))
+	if !ok || strings.HasPrefix(syntax.Error(), "unexpected end") {
+		return len(rest) - len(strings.TrimLeft(rest, " \t\r\n")), "the value that starts here does not end"
+	}
+	return int(syntax.Offset) - 1, syntax.Error()
+}
+
+func newMessage(file string, text *schema.Text, value json.RawMessage, start int) Message {
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, value) // it was just decoded
+	return Message{JSON: compact.Bytes(), Place: text.Place(file, schema.Span{Start: start, End: start + 1})}
+}
+
+func describesArrays(s schema.Schema) bool {
+	elements := s.Outline()
+	return len(elements) > 0 && strings.Contains(elements[0].Type, "array")
+}
