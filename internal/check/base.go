@@ -163,7 +163,9 @@ func (g *Gate) edited() bool {
 		}
 	}
 	return len(g.base.removed) > 0 || slices.ContainsFunc(slices.Compact(slices.Sorted(slices.Values(configs))), g.differs) ||
-		slices.ContainsFunc(g.Items, func(item *Item) bool { return !item.sameFiles() || slices.ContainsFunc(item.OlderFiles, g.differs) })
+		slices.ContainsFunc(g.Items, func(item *Item) bool {
+			return !item.sameFiles() || g.samplesEdited(item) || slices.ContainsFunc(item.OlderFiles, g.differs)
+		})
 }
 
 // baseVersion returns the base's version of the item, or nil if there is none that parses.

@@ -21,6 +21,8 @@ type audience struct {
 	before   schema.Schema
 	readings []reading
 	past     func() (timeline, error)
+	// writers holds the contract as each commit had it that last edited a sample.
+	writers map[string]schema.Schema
 }
 
 // reading is a consumer's entry with its reader, which is nil if it names none.
@@ -42,19 +44,35 @@ func (c reading) schema() schema.Schema {
 // judgeDeclarations runs after the findings of an untouched contract were softened,
 // since a change to a consumer or a sample answers for itself.
 func (r *review) judgeDeclarations() {
+	r.requireSettings()
 	consumers := r.gate.consumersIn(r.gate.Set.Config, r.item.Name)
 	candidate, _ := r.item.link()
-	if candidate == nil || len(consumers) == 0 {
+	if candidate == nil || len(consumers) == 0 && !r.item.declares(hasSamples) && !r.item.declares(hasLifecycle) {
 		return
 	}
 	a := r.newAudience(candidate)
 	for _, consumer := range consumers {
 		a.judgeConsumer(consumer)
 	}
+	a.judgeLifecycle()
+	if r.item.declares(hasSamples) {
+		a.judgeSamples()
+	}
+}
+
+// declares reports whether the item's settings, or those that it had at the base, pass the test.
+func (i *Item) declares(test func(*config.Settings) bool) bool {
+	return test(&i.Settings) || i.old != nil && test(&i.old.Settings)
+}
+
+func hasSamples(s *config.Settings) bool { return len(s.Samples)+len(s.Assertions) > 0 }
+
+func hasLifecycle(s *config.Settings) bool {
+	return s.Lifecycle.Enforced() || len(s.Lifecycle.Fields) > 0
 }
 
 func (r *review) newAudience(candidate schema.Schema) *audience {
-	a := &audience{review: r, meetings: r.newMeetings(), candidate: candidate}
+	a := &audience{review: r, meetings: r.newMeetings(), candidate: candidate, writers: map[string]schema.Schema{}}
 	a.past = sync.OnceValues(func() (timeline, error) { return r.gate.timeline(r.item) })
 	switch {
 	case r.Change == Unchanged:
@@ -90,7 +108,7 @@ func (a *audience) judgeConsumer(consumer *config.Consumer) {
 		c.reader = nil
 	}
 	a.readings = append(a.readings, c)
-	findings := a.missingUses(c)
+	findings := append(a.missingUses(c), a.fadingUses(c)...)
 	if edited || a.touched {
 		findings = slices.Concat(findings, a.unreadReader(c, edited), a.breaks(c))
 	}

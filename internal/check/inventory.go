@@ -13,9 +13,10 @@ import (
 
 // inventory is what a run remembers about consumers. The zero value is ready for use.
 type inventory struct {
-	bySubject memo.Map[*config.Config, map[string][]*config.Consumer]
-	readers   memo.Map[readerKey, *reader]
-	atCommit  setsByCommit
+	bySubject  memo.Map[*config.Config, map[string][]*config.Consumer]
+	readers    memo.Map[readerKey, *reader]
+	oldConfigs memo.Map[string, *config.Config]
+	atCommit   setsByCommit
 }
 
 // consumersIn lists the consumers that a config declares for a subject.
@@ -109,6 +110,10 @@ func configError(place finding.Place, format string, args ...any) error {
 // declarationFiles lists the files besides its schemas whose edit concerns a contract.
 func (g *Gate) declarationFiles(item *Item) []string {
 	var files []string
+	current, old := g.sampleFiles(item)
+	for _, file := range slices.Concat(current, old) {
+		files = append(files, file.Path)
+	}
 	for _, consumer := range g.consumersIn(g.Set.Config, item.Name) {
 		files = append(files, consumer.Place.File)
 		if consumer.Reader.File != "" {

@@ -19,8 +19,8 @@ type Retirement struct {
 	Fingerprint string
 }
 
-// ItemsNamed finds the contracts of a subject, with or without the environment's prefix.
-func (g *Gate) ItemsNamed(subject string) ([]*Item, error) {
+// itemsNamed finds the contracts of a subject, with or without the environment's prefix.
+func (g *Gate) itemsNamed(subject string) ([]*Item, error) {
 	var items []*Item
 	var names []string
 	for _, item := range g.Items {
@@ -37,7 +37,7 @@ func (g *Gate) ItemsNamed(subject string) ([]*Item, error) {
 // Retire lists what still blocks the retirement of a subject. It changes nothing.
 func (g *Gate) Retire(subject string) Retirement {
 	retirement := Retirement{Result: g.newResult()}
-	items, err := g.ItemsNamed(subject)
+	items, err := g.itemsNamed(subject)
 	g.fail("", err)
 	for _, item := range items {
 		r := g.newReview(item)
@@ -117,7 +117,9 @@ func (r *review) findRegisteredReferrers() {
 			referrers = append(referrers, found...)
 		}
 	}
-	slices.SortFunc(referrers, func(a, b registry.SubjectVersion) int { return cmp.Or(cmp.Compare(a.Subject, b.Subject), a.Version-b.Version) })
+	slices.SortFunc(referrers, func(a, b registry.SubjectVersion) int {
+		return cmp.Or(cmp.Compare(a.Subject, b.Subject), a.Version-b.Version)
+	})
 	numbers := map[string][]string{}
 	for _, referrer := range slices.Compact(referrers) {
 		numbers[referrer.Subject] = append(numbers[referrer.Subject], fmt.Sprintf("version %d", referrer.Version))

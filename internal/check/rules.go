@@ -13,7 +13,7 @@ import (
 
 // Rules lists every rule of the product, by ID.
 func Rules() []finding.Rule {
-	rules := slices.Concat(format.Rules(), resolve.Rules(), outline.Rules(), policy.Rules(), registryRules(), releaseRules(), consumerRules(), []finding.Rule{
+	rules := slices.Concat(format.Rules(), resolve.Rules(), outline.Rules(), policy.Rules(), registryRules(), releaseRules(), consumerRules(), sampleRules(), lifecycleRules(), []finding.Rule{
 		formatChanged, keyChanged, levelNone, contractRemoved, subjectMoved, subjectRenamed, versionRewritten, pinUnchecked,
 		notChecked, inheritedBreaks, versionSkipped, historyCut, staleBranch, baseUncertain,
 	})

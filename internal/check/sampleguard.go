@@ -49,7 +49,9 @@ func (a *audience) baseSamples() baseSamples {
 }
 
 // failed reports whether the same message failed in the same way at the base.
-func (b baseSamples) failed(f finding.Finding) bool { return b.failures()[[3]string{f.Rule, f.Old, f.New}] }
+func (b baseSamples) failed(f finding.Finding) bool {
+	return b.failures()[[3]string{f.Rule, f.Old, f.New}]
+}
 
 func countMessages(files []golden) map[sampleKey]int {
 	counts := map[sampleKey]int{}

@@ -47,6 +47,9 @@ func NewGit(repository *git.Repository, commit string, catalog *contract.Catalog
 	return g
 }
 
+// Log returns the chain of commits.
+func (g *Git) Log() (*git.History, error) { return g.log() }
+
 // topFolders lists the folders at the root that hold contracts or what they import.
 func topFolders(set *contract.Set) []string {
 	folders := map[string]bool{}

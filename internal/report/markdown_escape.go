@@ -22,6 +22,9 @@ func prose(text string) string {
 	return strings.Join(words, " ")
 }
 
+// MarkdownText makes a user's text safe for the middle of a line of Markdown.
+func MarkdownText(text string) string { return prose(text) }
+
 func mayBeMarkup(r rune) bool {
 	return r <= unicode.MaxASCII && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`"'(),-?`, r)
 }

@@ -101,7 +101,11 @@ func convert(value any, reader schema.Schema, path []string) ref.Val {
 	case []any:
 		return types.NewDynamicList(adapter{reader, path}, value)
 	case map[string]any:
-		return object{types.NewStringInterfaceMap(adapter{reader, path}, value), value, adapter{reader, path}}
+		entries := types.NewStringInterfaceMap(adapter{reader, path}, value)
+		if o := (object{entries, value, adapter{reader, path}}); o.hasFields() {
+			return o
+		}
+		return entries
 	}
 	return types.DefaultTypeAdapter.NativeToValue(value)
 }
@@ -115,12 +119,21 @@ type container interface {
 	traits.Sizer
 }
 
-// object is a record or a map. Unlike CEL's own maps it takes null for not set, and
+// object is a record, or a map of records. Unlike CEL's own maps it takes null for not set, and
 // gives null for a field that is left out, so that has(m.x) and m.x != null agree in every format.
 type object struct {
 	container
 	members map[string]any
 	adapter
+}
+
+func (o object) hasFields() bool {
+	for name := range o.members {
+		if _, field, _ := o.member(types.String(name)); field != nil {
+			return true
+		}
+	}
+	return len(outline.Beneath(o.reader, strings.Join(o.path, "."))) > 0
 }
 
 // member finds a key's value, and its field if it is one.

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/matrix"
+)
+
+func (a *app) matrixCommand() *cobra.Command {
+	var flags sourceFlags
+	var last uint16
+	command := &cobra.Command{
+		Use:   "matrix [SUBJECT]",
+		Short: "Show which versions and consumers can read which versions",
+		Long: `Matrix shows every version and every declared consumer as a reader against every version as a
+writer, with the reason for each cell that is not a plain yes. It judges no change, so a cell that
+says no does not alter its exit code. --format takes text, markdown, json or html.`,
+		Example: `  schemagate matrix orders-value
+  schemagate matrix --format html > matrix.html`,
+		Args: arguments(cobra.MaximumNArgs(1)),
+		RunE: func(_ *cobra.Command, subjects []string) error {
+			if len(a.flags.reports) > 0 {
+				a.flags.reports = nil
+				return usageError{errors.New("matrix writes no --report; choose a --format and redirect the output")}
+			}
+			if err := a.checkFormat(matrix.Formats()...); err != nil {
+				return err
+			}
+			return a.showMatrix(flags, strings.Join(subjects, ""), int(last))
+		},
+	}
+	flags.register(command)
+	command.Flags().Uint16Var(&last, "last", 25, "show only the newest `N` versions of a subject; 0 for all")
+	return command
+}
+
+func (a *app) showMatrix(flags sourceFlags, subject string, last int) error {
+	options, err := a.surveyOptions(flags)
+	if err != nil {
+		return err
+	}
+	gate, err := check.Open(a.ctx, options)
+	if err != nil {
+		return err
+	}
+	defer gate.Close()
+	m, err := gate.Matrix(subject, last)
+	if err != nil {
+		return err
+	}
+	a.settle(m.Result)
+	if _, err := a.stdout.Write(matrix.Render(m, a.flags.format, wantsColor(a.stdout))); err != nil {
+		return fmt.Errorf("cannot write the matrix: %w", err)
+	}
+	if a.exitCode != exitPass && !isTerminal(a.stdout) {
+		fmt.Fprintln(a.stderr, "error: the matrix is incomplete; it says why")
+	}
+	return nil
+}
