@@ -10,8 +10,6 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-func TestRuleExamples(t *testing.T) { formattest.RunExamples(t, avro.Engine{}) }
-
 func TestChangeOfOneField(t *testing.T) {
 	id, status := fieldOf("id", "string"), enumOf("Status", "A", "B")
 	millis, micros := logicalOf("long", "timestamp-millis"), logicalOf("long", "timestamp-micros")

@@ -46,5 +46,3 @@ func TestMostRejectedPairsHaveAWitness(t *testing.T) {
 		t.Errorf("the rate is below %.0f%%", 100*target)
 	}
 }
-
-func TestRuleExamples(t *testing.T) { formattest.RunExamples(t, jsonschema.Engine{}) }

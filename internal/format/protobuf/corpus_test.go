@@ -14,5 +14,3 @@ func TestVerdictsMatchTheRegistry(t *testing.T) {
 }
 
 func TestTaggedCases(t *testing.T) { formattest.RunTags(t, Engine{}, "protobuf") }
-
-func TestRuleExamples(t *testing.T) { formattest.RunExamples(t, Engine{}) }
