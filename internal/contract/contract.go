@@ -3,6 +3,8 @@
 package contract
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -121,10 +123,23 @@ func DeclaredPins(cfg *config.Config, file string) []config.Reference {
 func (c *Catalog) Open(tree resolve.Tree, cfg *config.Config, likely func(string, schema.Need) ([]string, error)) *Set {
 	set := &Set{Config: cfg, Tree: tree, catalog: c}
 	set.resolver = &resolve.Resolver{
-		Library: c.Library, Tree: tree, ImportRoots: cfg.ImportRoots, Likely: likely,
+		Library: c.Library, Tree: tree, ImportRoots: cfg.ImportRoots, Likely: likely, TypeOf: declaredTypes(cfg),
 		Hidden: func(path string) bool {
 			return set.excluded(path) && set.importRoot(path) == "" || set.isAuxiliary(path)
 		},
 	}
 	return set
+}
+
+// declaredTypes lets a search find a type in a file whose extension is not its format's, as Avro in .json.
+func declaredTypes(cfg *config.Config) func(string) schema.Type {
+	typed := slices.DeleteFunc(slices.Clone(cfg.Contracts), func(entry config.Entry) bool { return cmp.Or(entry.Type, cfg.Defaults.Type) == "" })
+	return func(file string) schema.Type {
+		for _, entry := range slices.Backward(typed) {
+			if slices.ContainsFunc(entry.Files, func(glob string) bool { return path.Ext(glob) == path.Ext(file) && Matches(glob, file) }) {
+				return cmp.Or(entry.Type, cfg.Defaults.Type)
+			}
+		}
+		return ""
+	}
 }

@@ -150,7 +150,7 @@ func (r *Resolver) distinct(files []string) ([]string, error) {
 	}
 	var kept, ids []string
 	for _, file := range files {
-		_, id, err := r.Library.read(r.Tree, file, schema.SyntaxOf(file), true)
+		_, id, err := r.Library.read(r.Tree, file, SyntaxFor(file, r.typeOf(file)), true)
 		if err != nil {
 			return nil, err
 		}
@@ -181,7 +181,7 @@ func (r *Resolver) folderIndex(f folder) (map[string][]string, error) {
 func (r *Resolver) index(files []string, format schema.Type) (map[string][]string, error) {
 	index := map[string][]string{}
 	for _, file := range files {
-		if schema.SyntaxOf(file).Type() != format || r.Hidden != nil && r.Hidden(file) {
+		if r.typeOf(file) != format || r.Hidden != nil && r.Hidden(file) {
 			continue
 		}
 		if format == schema.Protobuf {
@@ -190,7 +190,7 @@ func (r *Resolver) index(files []string, format schema.Type) (map[string][]strin
 			}
 			continue
 		}
-		parsed, _, err := r.Library.read(r.Tree, file, schema.SyntaxOf(file), true)
+		parsed, _, err := r.Library.read(r.Tree, file, SyntaxFor(file, format), true)
 		if err != nil {
 			return nil, err
 		}
@@ -201,4 +201,13 @@ func (r *Resolver) index(files []string, format schema.Type) (map[string][]strin
 		}
 	}
 	return index, nil
+}
+
+func (r *Resolver) typeOf(file string) schema.Type {
+	if r.TypeOf != nil {
+		if declared := r.TypeOf(file); declared != "" {
+			return declared
+		}
+	}
+	return schema.SyntaxOf(file).Type()
 }

@@ -26,6 +26,8 @@ type Resolver struct {
 	// OverrideBuiltIns lets a file at a built-in's path stand for it. Otherwise such a
 	// file is a vendored copy, which a release has no need to register.
 	OverrideBuiltIns bool
+	// TypeOf gives the format that a config declares for a file, or "". It may be nil.
+	TypeOf func(path string) schema.Type
 	// Label turns a path of the tree into the name that findings show. It may be nil.
 	Label func(path string) string
 	// Likely names files that spare the search if one of them supplies the need.
