@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"slices"
@@ -12,16 +13,20 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// Identity implements schema.Schema.
+// Identity implements schema.Schema. How a build listed the references, in which order and
+// under which names, does not count: it would make a release add a version that says nothing new.
 func (s *Schema) Identity() schema.Digest {
 	s.identityOnce.Do(func() {
-		c := canon{Schema: s, normalize: s.options.Normalize, out: make([]byte, 0, len(s.root().file.Text.Content))}
-		for _, u := range ordered(&c, s.units, func(a, b *unit) int { return cmp.Compare(a.name, b.name) }) {
-			if !u.doc.builtIn {
+		var files [][]byte
+		for _, u := range s.units {
+			if u == s.root() || !u.doc.builtIn {
+				c := canon{Schema: s, normalize: s.options.Normalize, out: make([]byte, 0, len(u.file.Text.Content))}
 				c.file(u)
+				files = append(files, c.out)
 			}
 		}
-		s.identity = sha256.Sum256(c.out)
+		slices.SortFunc(files[1:], bytes.Compare)
+		s.identity = sha256.Sum256(bytes.Join(slices.CompactFunc(files, bytes.Equal), nil))
 	})
 	return s.identity
 }
@@ -55,12 +60,9 @@ func (c *canon) file(u *unit) {
 	if c.normalize {
 		syntax = doc.dialect()
 	}
-	c.put("file", u.name, syntax, doc.pkg)
+	c.put("file", syntax, doc.pkg)
 	if u.file.Opaque() {
 		c.put("pin", u.file.Pin.String())
-	}
-	for _, reference := range ordered(c, u.file.References, func(a, b schema.Reference) int { return cmp.Compare(a.Name, b.Name) }) {
-		c.put("reference", reference.Name)
 	}
 	imports := ordered(c, doc.imports, func(a, b importLine) int { return cmp.Compare(a.path, b.path) })
 	for _, public := range []bool{false, true} {
