@@ -62,18 +62,9 @@ func (g *Gate) buildRequest(item *Item, inline bool) (request Request, orphan *s
 		}
 		request.Suppliers = append(request.Suppliers, supplier)
 		request.Schema.References = append(request.Schema.References,
-			registry.Reference{Name: reference.Name, Subject: seenFrom(item.Subject, pin.Subject), Version: pin.Version})
+			registry.Reference{Name: reference.Name, Subject: registry.SeenFrom(item.Subject, pin.Subject), Version: pin.Version})
 	}
 	return request, nil, nil
-}
-
-// seenFrom leaves out the context that a referrer supplies itself, so that the content is the same in every context.
-func seenFrom(referrer, subject string) string {
-	own, _ := registry.SplitContext(referrer)
-	if context, name := registry.SplitContext(subject); context == own {
-		return name
-	}
-	return subject
 }
 
 // locate finds the subject and version that hold a referenced file.

@@ -24,7 +24,7 @@ func (s *Snapshot) URL() string { return s.file.URL }
 func (s *Snapshot) Identity() Identity { return s.file.Identity }
 
 // Complete reports whether the snapshot was taken of every subject.
-func (s *Snapshot) Complete() bool { return s.file.Contexts != nil }
+func (s *Snapshot) Complete() bool { return s.file.Contexts != nil && s.file.Omitted == nil }
 
 // Covered lists, sorted, the subjects that were read, absent ones and aliases too.
 func (s *Snapshot) Covered() []string { return slices.Sorted(maps.Keys(s.file.Subjects)) }
@@ -44,7 +44,7 @@ func (s *Snapshot) record(subject string) (subjectRecord, error) {
 		return record, nil
 	}
 	context, _ := SplitContext(s.home.absolute(subject))
-	if defaults, found := s.file.Contexts[context]; found {
+	if defaults, found := s.file.Contexts[context]; found && !slices.Contains(s.file.Omitted, s.home.canonical(subject)) {
 		return defaults, nil
 	}
 	return subjectRecord{}, &Error{

@@ -28,9 +28,11 @@ type snapshotFile struct {
 	snapshotHeader
 	URL      string   `json:"url"`
 	Identity Identity `json:"identity"`
-	// Contexts holds what a new subject would meet in each context that was read in
-	// full. A partial snapshot has none.
+	// Contexts holds what a new subject would meet in each context that was listed in
+	// full. A snapshot of named subjects has none.
 	Contexts map[string]subjectRecord `json:"complete_contexts,omitempty"`
+	// Omitted names the subjects of those contexts that exist and were not read.
+	Omitted  []string                 `json:"omitted_subjects,omitempty"`
 	Subjects map[string]subjectRecord `json:"subjects"`
 }
 

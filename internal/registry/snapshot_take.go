@@ -35,6 +35,17 @@ func Take(ctx context.Context, c *Client, subjects []string) (*Snapshot, error) 
 	return s, nil
 }
 
+// ListOthers adds the names of the subjects that a snapshot does not cover, and no content.
+// It can then tell that any other subject is new. After an error the snapshot is as it was.
+func (s *Snapshot) ListOthers(ctx context.Context, c *Client) error {
+	var listed Snapshot
+	subjects, err := c.survey(ctx, &listed)
+	if err == nil {
+		s.file.Contexts, s.file.Omitted = listed.file.Contexts, s.uncovered(subjects)
+	}
+	return err
+}
+
 // survey names every subject and alias, and records what each context gives a new subject.
 func (c *Client) survey(ctx context.Context, s *Snapshot) ([]string, error) {
 	subjects, err := c.listSubjects(ctx, flags("deleted"))

@@ -38,6 +38,15 @@ func Qualify(referrer, subject string) string {
 	return ":" + context + ":" + subject
 }
 
+// SeenFrom leaves out the context that a referrer supplies itself, so that the content is the same in every context.
+func SeenFrom(referrer, subject string) string {
+	own, _ := SplitContext(referrer)
+	if context, name := SplitContext(subject); context == own {
+		return name
+	}
+	return subject
+}
+
 func isQualified(subject string) bool { return strings.HasPrefix(subject, ":.") }
 
 // home is the context that a registry's URL names. Callers' plain subjects live there.
