@@ -76,7 +76,7 @@ func (g *Gate) useBase(found git.Base) error {
 	if err := g.discoverBase(base); err != nil {
 		return err
 	}
-	olds, err := parallel.Map(base.set.Contracts, func(c *contract.Contract) (*baseItem, error) { return g.loadBaseItem(base, c) })
+	olds, err := parallel.Map(g.splitByRecord(base.set.Contracts), func(c *contract.Contract) (*baseItem, error) { return g.loadBaseItem(base, c) })
 	if err == nil {
 		base.removed, err = g.pair(base, olds)
 	}
@@ -112,9 +112,27 @@ func (g *Gate) discoverBase(base *baseline) error {
 	return err
 }
 
+// splitByRecord gives a guessed contract, whose file a config now picks several records from, one part for each.
+func (g *Gate) splitByRecord(olds []*contract.Contract) []*contract.Contract {
+	var split []*contract.Contract
+	for _, old := range olds {
+		now := g.Set.OfFile(old.File)
+		if !old.Guessed || !slices.ContainsFunc(now, func(c *contract.Contract) bool { return c.Settings.Record != now[0].Settings.Record }) {
+			split = append(split, old)
+			continue
+		}
+		for _, c := range now {
+			part := *old
+			part.Name, part.Subject, part.Settings.Record, part.Settings.References = c.Name, c.Subject, c.Settings.Record, c.Settings.References
+			split = append(split, &part)
+		}
+	}
+	return split
+}
+
 func (g *Gate) loadBaseItem(base *baseline, c *contract.Contract) (*baseItem, error) {
 	// A config that first says how to read a file says it of the base's version too.
-	if now := g.Set.OfFile(c.File); len(now) == 1 && c.Guessed {
+	if now := g.Set.OfFile(c.File); len(now) > 0 && c.Guessed {
 		c.Type = now[0].Type
 		if c.Settings.Record == "" && c.Settings.References == nil {
 			c.Settings.Record, c.Settings.References = now[0].Settings.Record, now[0].Settings.References

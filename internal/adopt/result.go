@@ -1,0 +1,110 @@
+// Package adopt brings a repository under the gate. Init writes a first config for the
+// files that are there; Pull writes a registry's subjects as files. Neither writes to a registry.
+package adopt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// Options are those that Init, Pull and Snapshot share.
+type Options struct {
+	// Dir is the folder that the command runs in; typed paths are relative to it.
+	Dir    string
+	Getenv func(string) string
+	Config string
+	Env    string
+	// Registry may be nil for Init only.
+	Registry *registry.Client
+	// Force allows replacing files.
+	Force bool
+}
+
+// Result is the outcome of a run, and its JSON report. Paths are from Root.
+type Result struct {
+	FormatVersion int             `json:"format_version"`
+	ExitCode      int             `json:"exit_code"`
+	Registry      *check.Registry `json:"registry,omitempty"`
+	Root          string          `json:"-"`
+	Config        string          `json:"config,omitempty"`
+	Snapshot      string          `json:"snapshot,omitempty"`
+	// Written lists every file that was created or changed.
+	Written  []string        `json:"written"`
+	Subjects []Subject       `json:"subjects"`
+	Notes    []Note          `json:"notes"`
+	Errors   []check.Failure `json:"errors"`
+}
+
+// Subject is one contract of the config, or one subject of a snapshot.
+type Subject struct {
+	Subject string      `json:"subject"`
+	File    string      `json:"file,omitempty"`
+	Type    schema.Type `json:"type,omitempty"`
+	Status  Status      `json:"status,omitempty"`
+	// Version is the one that the file equals, or the latest in a snapshot.
+	Version int `json:"version,omitempty"`
+}
+
+// Status says how a file stands to its subject. It is empty where no registry was asked.
+type Status string
+
+// The statuses.
+const (
+	Current      Status = "current"
+	Older        Status = "older"
+	Differs      Status = "differs"
+	Unregistered Status = "unregistered"
+	Invalid      Status = "invalid"
+)
+
+// Note is something that the user should look at.
+type Note struct {
+	Kind    NoteKind `json:"kind"`
+	Subject string   `json:"subject,omitempty"`
+	File    string   `json:"file,omitempty"`
+	Message string   `json:"message"`
+}
+
+// NoteKind groups notes.
+type NoteKind string
+
+// The kinds of note.
+const (
+	NotCarried       NoteKind = "not_carried"
+	Unread           NoteKind = "unread"
+	Ambiguous        NoteKind = "ambiguous"
+	UnmatchedFile    NoteKind = "unmatched_file"
+	UnmatchedSubject NoteKind = "unmatched_subject"
+	NotCurrent       NoteKind = "not_current"
+	Decided          NoteKind = "decided"
+)
+
+// NoteKinds lists the kinds in the order of a report.
+func NoteKinds() []NoteKind {
+	return []NoteKind{NotCarried, Unread, Ambiguous, NotCurrent, UnmatchedFile, UnmatchedSubject, Decided}
+}
+
+// notes gathers the remarks of one run. It is not safe for concurrent use.
+type notes struct{ list []Note }
+
+func (n *notes) add(kind NoteKind, subject, file, format string, args ...any) {
+	n.list = append(n.list, Note{Kind: kind, Subject: subject, File: file, Message: fmt.Sprintf(format, args...)})
+}
+
+func (n *notes) sorted() []Note {
+	kinds := NoteKinds()
+	sorted := append([]Note{}, n.list...)
+	slices.SortFunc(sorted, func(a, b Note) int {
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(sorted)
+}
+
+func refusal(hint, format string, args ...any) error {
+	return &check.Failure{Class: check.ConfigFailure, Message: fmt.Sprintf(format, args...), Hint: hint}
+}

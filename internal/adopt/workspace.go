@@ -1,0 +1,202 @@
+package adopt
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/format"
+	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/suggest"
+)
+
+// workspace is the repository, or plain folder, that one run adopts.
+type workspace struct {
+	Options
+	notes
+	ctx        context.Context
+	repository *git.Repository
+	root       string
+	tree       *overlay
+	catalog    *contract.Catalog
+	// configPath is absolute.
+	configPath  string
+	environment config.Environment
+	live        *history.Registry
+	unread      []unreadSubject
+}
+
+func openWorkspace(ctx context.Context, options Options) (*workspace, error) {
+	w := &workspace{Options: options, ctx: ctx, catalog: &contract.Catalog{Library: resolve.NewLibrary(format.Engine)}}
+	w.live = &history.Registry{Source: options.Registry, Library: w.catalog.Library}
+	return w, w.open()
+}
+
+// open finds the root around Dir.
+func (w *workspace) open() error {
+	repository, err := git.Open(w.ctx, w.Dir, w.Getenv)
+	if errors.Is(err, git.ErrNoRepository) {
+		tree, err := git.Dir(w.absolute("."))
+		w.use(w.absolute("."), tree)
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	tree, err := repository.WorkTree()
+	if err != nil {
+		return errors.Join(err, repository.Close())
+	}
+	w.repository = repository
+	w.use(repository.Root(), tree)
+	return nil
+}
+
+func (w *workspace) use(root string, tree resolve.Tree) {
+	w.root, w.tree = root, &overlay{Tree: tree, added: map[string][]byte{}}
+	if w.configPath = filepath.Join(root, config.FileName); w.Config != "" {
+		w.configPath = w.absolute(w.Config)
+	}
+}
+
+func (w *workspace) close() {
+	if w.repository != nil {
+		_ = w.repository.Close() // it was only read
+	}
+}
+
+// absolute resolves a typed path, with the symbolic links of as much of it as exists.
+func (w *workspace) absolute(typed string) string {
+	if !filepath.IsAbs(typed) {
+		dir, _ := filepath.Abs(w.Dir) // the folder was checked with the flags
+		typed = filepath.Join(realPrefix(dir), typed)
+	}
+	return realPrefix(filepath.Clean(typed))
+}
+
+func realPrefix(name string) string {
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(name); parent != name {
+		return filepath.Join(realPrefix(parent), filepath.Base(name))
+	}
+	return name
+}
+
+// relative gives an absolute path from the root, or as it is if it lies outside.
+func (w *workspace) relative(absolute string) (name string, inside bool) {
+	relative, err := filepath.Rel(w.root, absolute)
+	if err != nil || !filepath.IsLocal(relative) {
+		return absolute, false
+	}
+	return filepath.ToSlash(relative), true
+}
+
+func (w *workspace) label(absolute string) string {
+	name, _ := w.relative(absolute)
+	return name
+}
+
+// readConfig returns the config's text and content. The text is nil if there is no config.
+func (w *workspace) readConfig() ([]byte, *config.Config, error) {
+	text, err := os.ReadFile(w.configPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &config.Config{}, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	cfg, err := config.Parse(w.label(w.configPath), text)
+	return text, cfg, err
+}
+
+func (w *workspace) chooseEnvironment(cfg *config.Config) error {
+	environment, declared := cfg.Environments[w.Env]
+	if w.Env != "" && !declared {
+		return refusal("declare its context or subject_prefix under environments first; the config needs nothing else",
+			"%s declares no environment %q%s", config.FileName, w.Env, suggest.DidYouMean(w.Env, slices.Sorted(maps.Keys(cfg.Environments))))
+	}
+	w.environment = environment
+	return nil
+}
+
+// subjectOf spells a config's name as the registry does.
+func (w *workspace) subjectOf(name string) string { return contract.InEnvironment(name, w.environment) }
+
+// nameOf is the inverse of subjectOf. It is false for a subject without the environment's prefix.
+func (w *workspace) nameOf(subject string) (string, bool) {
+	context, plain := registry.SplitContext(subject)
+	name, prefixed := strings.CutPrefix(plain, w.environment.SubjectPrefix)
+	if w.subjectOf(name) != subject {
+		name = ":" + context + ":" + name
+	}
+	return name, prefixed && name != ""
+}
+
+// inEnvironment reports whether a subject has the environment's own context and prefix.
+func (w *workspace) inEnvironment(subject string) bool {
+	name, named := w.nameOf(subject)
+	return named && !strings.HasPrefix(name, ":.")
+}
+
+func (w *workspace) has(file string) bool {
+	_, err := w.tree.BlobID(file)
+	return err == nil
+}
+
+func (w *workspace) newResult() *Result {
+	result := &Result{FormatVersion: check.FormatVersion, Root: w.root, Written: []string{}, Subjects: []Subject{}, Errors: []check.Failure{}}
+	if w.Registry != nil {
+		result.Registry = &check.Registry{URL: w.Registry.URL()}
+	}
+	return result
+}
+
+// overlay is a tree with the files that a run is about to write.
+type overlay struct {
+	resolve.Tree
+	added map[string][]byte
+}
+
+func (o *overlay) ReadFile(name string) ([]byte, error) {
+	if data, added := o.added[name]; added {
+		return data, nil
+	}
+	return o.Tree.ReadFile(name)
+}
+
+func (o *overlay) BlobID(name string) (string, error) {
+	if data, added := o.added[name]; added {
+		return fmt.Sprintf("%x", sha256.Sum256(data)), nil
+	}
+	return o.Tree.BlobID(name)
+}
+
+func (o *overlay) Files(dir string) ([]string, error) {
+	files, err := o.Tree.Files(dir)
+	if err != nil || len(o.added) == 0 {
+		return files, err
+	}
+	files = slices.Clone(files)
+	for name := range o.added {
+		if resolve.Within(name, dir) {
+			files = append(files, name)
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}
