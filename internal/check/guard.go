@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
@@ -25,7 +26,7 @@ func (r *review) guardSettings() {
 		r.report(subjectRenamed.At(r.place(), "", "%s was renamed, so its guessed subject changes from %s to %s", item.old.File, item.old.Name, item.Name))
 	}
 	for _, f := range g.policy.LoosenedContract(g.base.set.Config, item.old.Settings, item.Settings, r.standard.enforced, item.Place) {
-		if g.firstConfig() && item.Change == Unchanged {
+		if g.firstConfig() && (item.Change == Unchanged || g.unedited(item)) {
 			f.Severity = finding.Warning
 		}
 		r.report(f)
@@ -36,6 +37,20 @@ func (r *review) guardSettings() {
 // untouched contracts describes them for the first time, and loosens nothing that anyone chose.
 func (g *Gate) firstConfig() bool {
 	return g.base.set.Config.File == "" && g.Set.Config.File != ""
+}
+
+// unedited reports whether no file of a contract was edited. A first config can still make it
+// differ from the base, by supplying a reference that was missing.
+func (g *Gate) unedited(item *Item) bool {
+	before, _ := item.old.schema()
+	return item.Graph != nil && !slices.ContainsFunc(item.Graph.Paths, func(file string) bool {
+		old, oldErr := g.base.set.Tree.BlobID(file)
+		if oldErr != nil && before == nil && file != item.File {
+			return false
+		}
+		current, err := g.Set.Tree.BlobID(file)
+		return oldErr != nil || err != nil || old != current
+	})
 }
 
 func (g *Gate) removedSubjects() []Subject {
