@@ -55,9 +55,14 @@ func (a *adoption) read(name string) string {
 // settled requires that check passes and that a release has nothing to write, with the config committed.
 func (a *adoption) settled(flags ...string) *adoption {
 	a.t.Helper()
-	a.t.Log(a.read(configFile))
-	run(a.t, a.Repo, 0, append([]string{"check"}, flags...)...)
 	run(a.t, a.Repo, 0, append([]string{"check", "--offline"}, flags...)...)
+	return a.upToDate(flags...)
+}
+
+// upToDate is settled for a change that only the registry can judge.
+func (a *adoption) upToDate(flags ...string) *adoption {
+	a.t.Helper()
+	run(a.t, a.Repo, 0, append([]string{"check"}, flags...)...)
 	a.Commit("Adopt the gate")
 	a.Git("checkout", "-q", "-B", "main")
 	for _, subject := range a.last.Subjects {
@@ -65,13 +70,11 @@ func (a *adoption) settled(flags ...string) *adoption {
 			a.t.Errorf("%s is %s", subject.Subject, subject.Status)
 		}
 	}
-	a.plansNoWrite(flags...)
-	return a
-}
-
-func (a *adoption) plansNoWrite(flags ...string) {
-	a.t.Helper()
 	run(a.t, a.Repo, 0, append([]string{"check", "--all"}, flags...)...)
+	run(a.t, a.Repo, 0, append([]string{"release", "--dry-run"}, flags...)...)
+	run(a.t, a.Repo, 0, append([]string{"release"}, flags...)...)
+	equal(a.t, "the number of a release's writes", a.server.Count(registrytest.Writes), 0)
+	return a
 }
 
 // serves requires exactly these subjects, each given as subject=file.
@@ -147,7 +150,7 @@ func TestInitWithoutARegistryNamesFilesAfterThemselves(t *testing.T) {
 		"app/src/test/resources/bad.avsc": "{", "third_party/x/place.proto": placeMessage, "package.json": "{}",
 	})
 	a.do("init", "--offline").serves("avro.order=avro/order.avsc", "money=avro/money.avsc", "refund=avro/refund.avsc", "proto.order=proto/order.proto").
-		configures("files: avro/*.avsc\n    subject: \"{stem}\"", `exclude: ["**/src/test/**"]`, "import_roots: [third_party]", "guessed")
+		configures("files: avro/*.avsc\n    subject: \"{stem}\"", `  - "**/src/test/**"`, "import_roots: [third_party]", "guessed")
 	run(t, a.Repo, 0, "check")
 	equal(t, "the requests", a.server.Count(`^POST /subjects/[^/]+/versions`), 0)
 
@@ -284,7 +287,7 @@ func TestInitNamesWhatItCannotSettle(t *testing.T) {
 	a.server.Seed(":.staging:cash", avro(moneyV1))
 	a.do("init").serves("cash=contracts/a.avsc", "eu.refunds=contracts/eu/refund.avsc", "us.refunds=contracts/us/refund.avsc").
 		notes(adopt.Ambiguous, "cash equals each of contracts/a.avsc, contracts/b.avsc").
-		notes(adopt.UnmatchedFile, "contracts/b.avsc is checked", "contracts/fresh.avsc is checked", "contracts/theirs.avsc is excluded", "docs/sample.avsc is not checked").
+		notes(adopt.UnmatchedFile, "contracts/b.avsc", "contracts/fresh.avsc", "contracts/theirs.avsc", "docs/sample.avsc").configures("  - contracts/fresh.avsc\n").
 		notes(adopt.UnmatchedSubject, "theirs").notes(adopt.Unread, "broken").settled()
 }
 

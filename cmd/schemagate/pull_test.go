@@ -108,10 +108,10 @@ func TestPullReplacesNothingWithoutForce(t *testing.T) {
 	run(t, a.Repo, 2, "pull").says("--force", "nothing was written")
 	run(t, a.Repo, 2, "pull", "common/money", "new-value").says("other content is in contracts/common_money.avsc")
 	equal(t, "git's status", a.Git("status", "--porcelain"), "")
-	a.do("pull", "--force").configures("subject: common/money, version: 1}").settled()
+	a.do("pull", "--force").configures("subject: common/money, version: 1}").upToDate()
 
 	a.server.Seed(ordersSubject, avro(orderWithMoney, moneyAt(2)))
-	a.do("pull", "--force").settled()
+	a.do("pull", "--force").configures("references: []").upToDate()
 }
 
 func TestPullLeavesSourcesThatTheRegistryDoesNotHold(t *testing.T) {

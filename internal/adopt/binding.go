@@ -32,8 +32,8 @@ type plan struct {
 	exclude     []string
 	importRoots []string
 	defaults    config.Settings
-	// undeclared files stay contracts with guessed subjects.
-	undeclared []string
+	// unmatched files are excluded for want of a subject.
+	unmatched []string
 	// origin says in a sentence where the subjects came from.
 	origin string
 }

@@ -38,11 +38,10 @@ func (w *workspace) planImport(from []string) (*plan, error) {
 	if len(p.bindings) == 0 {
 		return nil, refusal("see that the paths are right, and that git does not ignore the files", "found none of the declared files; %s", w.sorted()[0].Message)
 	}
-	taken, err := c.settleLevels(p)
-	if err != nil {
+	if err := c.settleLevels(p); err != nil {
 		return nil, err
 	}
-	return p, c.placeRest(s, p, setOf(taken))
+	return p, c.placeRest(s, p)
 }
 
 func (w *workspace) sourceNames(from []string) string {
@@ -261,28 +260,18 @@ func (c *carrier) carryReference(b *binding, d *declaration, reference config.Re
 	return nil
 }
 
-// settleLevels adds the registry's levels to the declared ones, and returns the subjects that it holds.
-func (c *carrier) settleLevels(p *plan) ([]string, error) {
-	if c.Registry == nil {
-		for _, b := range p.bindings {
-			b.settings.Compatibility = cmp.Or(b.settings.Compatibility, p.defaults.Compatibility)
-		}
-		p.defaults.Compatibility = cmp.Or(p.defaults.Compatibility, commonestLevel(p.bindings))
-		return nil, nil
-	}
-	// A declared global level is the one that the old tool gives a subject before it is registered.
+// settleLevels gives a subject without a declared level the registry's, or else the declared global one.
+func (c *carrier) settleLevels(p *plan) error {
 	for _, b := range p.bindings {
 		if c.latest[b.name] == nil {
 			b.settings.Compatibility = cmp.Or(b.settings.Compatibility, p.defaults.Compatibility)
 		}
 	}
-	if err := c.adoptSettings(p.bindings); err != nil {
-		return nil, err
+	if c.Registry != nil {
+		if err := c.adoptSettings(p.bindings); err != nil {
+			return err
+		}
 	}
 	p.defaults.Compatibility = cmp.Or(p.defaults.Compatibility, commonestLevel(p.bindings))
-	subjects, err := c.Registry.Subjects(c.ctx)
-	if concernsOneSubject(err) {
-		err = nil // the listing only keeps guessed subjects from colliding
-	}
-	return subjects, err
+	return nil
 }

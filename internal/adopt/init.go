@@ -80,7 +80,7 @@ func (w *workspace) planMatch() (*plan, error) {
 		return nil, err
 	}
 	p.defaults.Compatibility = commonestLevel(p.bindings)
-	return p, f.placeRest(s, p, setOf(subjects))
+	return p, f.placeRest(s, p)
 }
 
 // subjectsOfEnvironment lists the live subjects in the environment's context, or none without a registry.

@@ -273,6 +273,7 @@ func (p *puller) refresh(f *fitter, c *contract.Contract, version *stored) (*bin
 	if equal, _, err := f.compare(b, version); equal && !c.Guessed || err != nil {
 		return b, err
 	}
+	f.settle(&binding{file: c.File, settings: config.Settings{References: []config.Reference{}}}) // its old pins are void
 	fitted, err := f.fit(*b, version)
 	if err == nil && fitted == nil {
 		if reason := irreplaceable(c, version, p.existing); reason != "" {

@@ -26,8 +26,12 @@ func renderConfig(p *plan, entries []config.Entry, environments map[string]confi
 	section := func(comment string, body ...string) {
 		lines = append(append(lines, "", "# "+comment), body...)
 	}
-	if len(p.exclude) > 0 {
-		section("Not contracts.", listLines("exclude", p.exclude)...)
+	if len(p.exclude)+len(p.unmatched) > 0 {
+		section("Not checked.", append([]string{"exclude:"}, itemLines(p.exclude)...)...)
+	}
+	if len(p.unmatched) > 0 {
+		lines = append(lines, "  # No subject was found for these. To gate one, take it off this list and give it an entry.")
+		lines = append(lines, itemLines(p.unmatched)...)
 	}
 	if len(p.importRoots) > 0 {
 		section("Searched for references, but not contracts themselves.", listLines("import_roots", p.importRoots)...)
@@ -41,12 +45,6 @@ func renderConfig(p *plan, entries []config.Entry, environments map[string]confi
 	if len(entries) > 0 {
 		section(p.origin, "# A later entry overrides an earlier one.", "contracts:")
 		lines = append(lines, indented("  ", entryLines(entries))...)
-	}
-	if len(p.undeclared) > 0 {
-		section("No subject is known for these. They are checked against git; give each an entry to release it.")
-		for _, file := range p.undeclared {
-			lines = append(lines, "#   "+scalar(file))
-		}
 	}
 	if len(environments) > 0 {
 		section("Chosen with --env.", environmentLines(environments)...)
@@ -144,14 +142,20 @@ func oneOrMore(key string, items []string) []string {
 }
 
 func listLines(key string, items []string) []string {
-	scalars := make([]string, len(items))
-	for i, item := range items {
-		scalars[i] = scalar(item)
-	}
-	if line := key + ": [" + strings.Join(scalars, ", ") + "]"; len(line) <= lineWidth {
+	if line := key + ": [" + strings.Join(scalars(items), ", ") + "]"; len(line) <= lineWidth {
 		return []string{line}
 	}
-	return append([]string{key + ":"}, indented("  - ", scalars)...)
+	return append([]string{key + ":"}, itemLines(items)...)
+}
+
+func itemLines(items []string) []string { return indented("  - ", scalars(items)) }
+
+func scalars(texts []string) []string {
+	written := make([]string, len(texts))
+	for i, text := range texts {
+		written[i] = scalar(text)
+	}
+	return written
 }
 
 func indented(prefix string, lines []string) []string {

@@ -87,8 +87,8 @@ func (s *survey) config() config.Config {
 }
 
 // placeRest decides what becomes of the schemas without a subject. Those that contracts
-// refer to become import roots. The others stay contracts, unless their guessed subject is taken.
-func (f *fitter) placeRest(s *survey, p *plan, taken map[string]bool) error {
+// refer to become import roots. The others are excluded, since a release refuses to guess a subject.
+func (f *fitter) placeRest(s *survey, p *plan) error {
 	bound, referenced := map[string]bool{}, map[string]bool{}
 	for _, b := range p.bindings {
 		graph, err := f.graph(b)
@@ -101,7 +101,6 @@ func (f *fitter) placeRest(s *survey, p *plan, taken map[string]bool) error {
 		for _, file := range append([]string{b.file}, b.versionFiles...) {
 			bound[file] = true
 		}
-		taken[f.subjectOf(b.name)] = true
 	}
 	searched, err := f.schemaFiles()
 	if err != nil {
@@ -112,12 +111,13 @@ func (f *fitter) placeRest(s *survey, p *plan, taken map[string]bool) error {
 	for _, file := range s.schemas {
 		switch {
 		case bound[file]:
-			others = append(others, file)
 		case referenced[file]:
 			parts = append(parts, file)
 		default:
-			others = append(others, file)
-			f.placeUnmatched(p, file, slices.Contains(searched, file), taken)
+			if others = append(others, file); slices.Contains(searched, file) {
+				p.unmatched = append(p.unmatched, literalGlob(file))
+			}
+			f.add(UnmatchedFile, "", file, "%s", file)
 		}
 	}
 	for _, root := range foldersOf(parts, slices.AppendSeq(others, maps.Keys(bound))) {
@@ -125,20 +125,6 @@ func (f *fitter) placeRest(s *survey, p *plan, taken map[string]bool) error {
 		f.add(Decided, "", root, "%s is under import_roots: contracts refer to it, and it has no subject of its own", root)
 	}
 	return nil
-}
-
-func (f *fitter) placeUnmatched(p *plan, file string, searched bool, taken map[string]bool) {
-	guess := f.subjectOf(contract.Stem(file))
-	switch {
-	case !searched:
-		f.add(UnmatchedFile, "", file, "%s is not checked: it lies outside %s/", file, contract.DefaultFolder)
-	case taken[guess]:
-		p.exclude = append(p.exclude, literalGlob(file))
-		f.add(UnmatchedFile, "", file, "%s is excluded: the subject that its name suggests, %s, is taken", file, guess)
-	default:
-		taken[guess], p.undeclared = true, append(p.undeclared, file)
-		f.add(UnmatchedFile, "", file, "%s is checked against git, and not released until it is given a subject", file)
-	}
 }
 
 // foldersOf covers files with their own folders where those hold none of the others, and else one by one.

@@ -117,7 +117,7 @@ func adoptionLines(result *adopt.Result) []string {
 	const mostPerKind = 20
 	headings := map[adopt.NoteKind]string{
 		adopt.NotCarried: "Not carried over", adopt.Unread: "Could not be read", adopt.Ambiguous: "Ambiguous",
-		adopt.NotCurrent: "Not up to date", adopt.UnmatchedFile: "Files without a subject",
+		adopt.NotCurrent: "Not up to date", adopt.UnmatchedFile: "Files without a subject, which are not checked",
 		adopt.UnmatchedSubject: "Subjects without a file", adopt.Decided: "Worth a look",
 	}
 	var lines []string
