@@ -31,7 +31,9 @@ func renderConfig(p *plan, entries []config.Entry, environments map[string]confi
 	}
 	if len(p.unmatched) > 0 {
 		lines = append(lines, "  # No subject was found for these. To gate one, take it off this list and give it an entry.")
-		lines = append(lines, itemLines(p.unmatched)...)
+	}
+	for _, file := range p.unmatched {
+		lines = append(lines, "  - "+scalar(literalGlob(file)))
 	}
 	if len(p.importRoots) > 0 {
 		section("Searched for references, but not contracts themselves.", listLines("import_roots", p.importRoots)...)

@@ -25,12 +25,11 @@ type Options struct {
 	Force bool
 }
 
-// Result is the outcome of a run, and its JSON report. Paths are from Root.
+// Result is the outcome of a run, and its JSON report. Paths are from the repository root.
 type Result struct {
 	FormatVersion int             `json:"format_version"`
 	ExitCode      int             `json:"exit_code"`
 	Registry      *check.Registry `json:"registry,omitempty"`
-	Root          string          `json:"-"`
 	Config        string          `json:"config,omitempty"`
 	Snapshot      string          `json:"snapshot,omitempty"`
 	// Written lists every file that was created or changed.

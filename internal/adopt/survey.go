@@ -115,7 +115,7 @@ func (f *fitter) placeRest(s *survey, p *plan) error {
 			parts = append(parts, file)
 		default:
 			if others = append(others, file); slices.Contains(searched, file) {
-				p.unmatched = append(p.unmatched, literalGlob(file))
+				p.unmatched = append(p.unmatched, file)
 			}
 			f.add(UnmatchedFile, "", file, "%s", file)
 		}

@@ -159,7 +159,7 @@ func (w *workspace) has(file string) bool {
 }
 
 func (w *workspace) newResult() *Result {
-	result := &Result{FormatVersion: check.FormatVersion, Root: w.root, Written: []string{}, Subjects: []Subject{}, Errors: []check.Failure{}}
+	result := &Result{FormatVersion: check.FormatVersion, Written: []string{}, Subjects: []Subject{}, Errors: []check.Failure{}}
 	if w.Registry != nil {
 		result.Registry = &check.Registry{URL: w.Registry.URL()}
 	}

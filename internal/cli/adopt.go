@@ -95,6 +95,8 @@ func (a *app) showAdoption(result *adopt.Result, err error) error {
 	}
 	outcome := &check.Result{FormatVersion: check.FormatVersion, Registry: result.Registry, Errors: result.Errors}
 	a.settle(outcome)
+	outcome.Errors = append(outcome.Errors, check.Failures("", a.writeReports(outcome, report.Options{Version: versionText()}, false))...)
+	a.settle(outcome)
 	result.ExitCode, result.Errors = outcome.ExitCode, outcome.Errors
 	var out bytes.Buffer
 	if a.flags.format == "json" {
