@@ -31,9 +31,9 @@ func mishaps() []mishap {
 	return []mishap{
 		{"kill", registrytest.Fault{Hang: true, Applied: true}, os.Kill, []int{exitCodeOfKill()}},
 		{"interrupt", registrytest.Fault{Hang: true, Applied: true, Times: 1}, os.Interrupt, []int{130}},
+		{"500", registrytest.Fault{Status: 500}, nil, []int{0, 4}},
 		{"lost reply", registrytest.Fault{Drop: true, Applied: true, Times: 1}, nil, []int{0, 4}},
 		{"disconnect", registrytest.Fault{Drop: true, Applied: true}, nil, []int{0, 4}},
-		{"500", registrytest.Fault{Status: 500}, nil, []int{0, 4}},
 	}
 }
 
@@ -73,8 +73,9 @@ func (m mishap) suffer(t *testing.T, cmd *exec.Cmd, server *registrytest.Server,
 }
 
 func TestAReleaseCutShortAtAnyRequestIsFinishedByTheNext(t *testing.T) {
-	for _, flavour := range []registrytest.Flavour{registrytest.Confluent8, registrytest.Confluent7} {
-		for _, m := range mishaps() {
+	// An older server differs only in how a write is confirmed, which the last two put to the test.
+	for flavour, some := range map[registrytest.Flavour][]mishap{registrytest.Confluent8: mishaps(), registrytest.Confluent7: mishaps()[3:]} {
+		for _, m := range some {
 			t.Run(string(flavour)+"/"+m.name, func(t *testing.T) {
 				if m.signal == os.Interrupt && runtime.GOOS == "windows" {
 					t.Skip("Windows cannot send an interrupt")

@@ -252,7 +252,7 @@ func (c claim) match() Match {
 	}
 	// The content dates from the last change to any of its files.
 	for _, file := range c.Includes {
-		if file.LastChanged != nil && (m.Commit == nil || file.LastChanged.Time.After(m.Commit.Time)) {
+		if file.LastChanged != nil && (m.Commit == nil || file.LastChanged.Time.After(m.Time)) {
 			m.Commit, m.ChangedFile = file.LastChanged, file.Path
 		}
 	}
