@@ -170,6 +170,16 @@ func TestAConsumerMayUseFieldsInsideAPinnedType(t *testing.T) {
 	})
 }
 
+func TestSamplesOfAPinnedContractWaitForTheRegistry(t *testing.T) {
+	eachPinned(t, func(t *testing.T, p pinnedFormat, repo *gittest.Repo) {
+		repo.Write("schemagate.yaml", p.pinned("money", 3)+"    samples: samples/\n")
+		repo.Write("samples/order.json", `{"id": "a", "total": {"cents": 1}}`)
+		runJSON(t, repo, 1, "check").only("sample/writer-unchecked").says("needs a pinned type")
+		repo.Git("add", ".")
+		runJSON(t, repo, 0, "check", "--staged").only("sample/writer-unchecked")
+	})
+}
+
 func TestAPinThatMovedWhileUnusedIsNotPassedUnseen(t *testing.T) {
 	t.Parallel()
 	p, repo := pinnedFormats()[0], gittest.New(t)

@@ -52,7 +52,7 @@ func (a *audience) checkFieldStates(old, current config.Lifecycle) {
 		_, known := old.Fields[dotted]
 		field, present := outline.Find(a.candidate, dotted)
 		switch {
-		case present && declared.State == config.Removed:
+		case present && !field.Opaque() && declared.State == config.Removed:
 			f := removedButPresent.At(outline.Place(&field.Element), field.Path, "%s holds %q, whose state is removed", a.item.Subject, dotted)
 			if old.Fields[dotted].State == config.Removed && a.before != nil && has(a.before, dotted) {
 				f = a.inherited(f)

@@ -39,7 +39,7 @@ var (
 	}
 	writerUnchecked = finding.Rule{
 		ID: "sample/writer-unchecked", Kind: finding.Policy, Severity: finding.Error,
-		Summary: "a sample is tied to a registry version, in a run without a registry",
+		Summary: "a sample needs a registry version, as its writer or as a pinned type, in a run without a registry",
 		Why:     "Only the registry holds that version, so the sample could not be written.",
 		Fix:     "run the check with the registry or with --snapshot, or tie the sample by `ref`",
 	}

@@ -43,7 +43,7 @@ func (a *audience) judgeSamples() {
 	base := a.baseSamples()
 	var findings []finding.Finding
 	for _, file := range current {
-		if file.writer.Schema == nil {
+		if file.writer.Schema == nil || trusts(file.writer.Schema) || trusts(a.candidate) {
 			a.reportUnwritten(file, edited)
 			continue
 		}
@@ -90,6 +90,9 @@ func ignore(error) {}
 
 // examine gives one finding for each message and cause. Old holds the message's digest.
 func (e *examiner) examine(file golden) []finding.Finding {
+	if trusts(e.Schema) || trusts(file.writer.Schema) {
+		return nil
+	}
 	var findings []finding.Finding
 	for _, message := range file.messages {
 		found := e.take(file.writer, message)
@@ -205,6 +208,10 @@ func (a *audience) reportUnwritten(file golden, edited bool) {
 		return // the registry's failure is the run's
 	}
 	f := writerUnchecked.At(file.Place, file.Path, "%s was written with %s, which cannot be read without the registry", file.Path, describeSource(file.Writer))
+	if file.writer.Schema != nil {
+		f.Message = file.Path + " needs a pinned type, which cannot be read without the registry"
+		f.Fix = pinUnchecked.Fix
+	}
 	if f.New = digestText(a.candidate); !a.changed() && !edited {
 		f.Severity = finding.Warning
 	}

@@ -20,6 +20,8 @@ func (s *Schema) trusts(use *typeUse) bool {
 	return len(s.pins) > 0 && use.scalar == 0 && s.target(use) == nil
 }
 
+func (s *Schema) trustsAny() bool { return len(s.pins) > 0 && len(s.Trusted()) > 0 }
+
 // meanings lists the full names that a type may have.
 func (s *Schema) meanings(use *typeUse) []string {
 	if target := s.target(use); target != nil {

@@ -18,7 +18,7 @@ import (
 
 // Write implements schema.Schema. The sample is Protobuf JSON of the record's message.
 func (s *Schema) Write(sample []byte) ([]byte, error) {
-	if len(s.pins) > 0 {
+	if s.trustsAny() {
 		return nil, schema.ErrOpaque
 	}
 	message, err := s.emptyMessage(s.record)
@@ -62,7 +62,7 @@ func sampleError(sample []byte, message string) error {
 // Read implements schema.Schema. As a deserializer does, it takes the message
 // that the writer named, if it has one of that name.
 func (s *Schema) Read(writer schema.Schema, data []byte) (any, error) {
-	if len(s.pins)+len(writer.(*Schema).pins) > 0 {
+	if s.trustsAny() || writer.(*Schema).trustsAny() {
 		return nil, schema.ErrOpaque
 	}
 	d := s.record
