@@ -269,3 +269,13 @@ func TestAContractCannotGoWhileItIsRead(t *testing.T) {
 	write(repo, gittest.Files{moneyFile: moneyV1, orderFile: ""})
 	runJSON(t, repo, 1, "check").only("contract/removed", "consumer/subject-removed")
 }
+
+func TestEveryBrokenConsumerIsNamedHoweverMany(t *testing.T) {
+	entries := "consumers:\n"
+	for _, name := range strings.Fields("a b c d e f") {
+		entries += "  - {name: " + name + ", owner: team-" + name + ", subject: orders-value, uses: currency}\n"
+	}
+	repo := branched(t, gittest.Files{orderFile: orderOptional, configFile: configFor("") + entries})
+	repo.Write(orderFile, orderV1)
+	run(t, repo, 1, "check").says("consumers: a (team-a), b (team-b), c (team-c), d (team-d), e (team-e), f (team-f)")
+}

@@ -94,9 +94,9 @@ func (g *Gate) discoverBase(base *baseline) error {
 	cfg, err := g.Set.Config, error(nil)
 	switch _, absent := g.Set.Tree.BlobID(cfg.File); {
 	case cfg.File == "":
-		cfg, err = firstConfig(base.tree, config.FileName)
+		cfg, err = g.loadFirst(base.tree, config.FileName)
 	case fs.ValidPath(cfg.File) && absent == nil:
-		cfg, err = firstConfig(base.tree, cfg.File, config.FileName)
+		cfg, err = g.loadFirst(base.tree, cfg.File, config.FileName)
 	}
 	if err == nil {
 		environment, declared := cfg.Environments[g.options.Env]

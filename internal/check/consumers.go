@@ -178,7 +178,7 @@ func samePointee[T comparable](a, b *T) bool { return a == b || a != nil && b !=
 func (a *audience) missingUses(c reading) []finding.Finding {
 	var findings []finding.Finding
 	for _, use := range c.Uses {
-		if has(a.candidate, use.Field) || a.before != nil && has(a.before, use.Field) {
+		if a.holds(a.candidate, use.Field) || a.before != nil && a.holds(a.before, use.Field) {
 			continue
 		}
 		added, inReader := !c.old.lists(use.Field), c.schema() != nil && has(c.schema(), use.Field)

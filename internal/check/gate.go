@@ -83,6 +83,7 @@ type Gate struct {
 	base *baseline
 	// live is nil without a registry, and once the registry has failed as a whole.
 	live      *history.Registry
+	configs   config.Loader
 	inventory inventory
 
 	mu       sync.Mutex

@@ -16,6 +16,7 @@ type inventory struct {
 	bySubject  memo.Map[*config.Config, map[string][]*config.Consumer]
 	readers    memo.Map[readerKey, *reader]
 	oldConfigs memo.Map[string, *config.Config]
+	refs       memo.Map[string, string]
 	atCommit   setsByCommit
 }
 

@@ -20,6 +20,7 @@ type meetings struct {
 	rated func([]finding.Finding) []finding.Finding
 	known map[meeting][]finding.Finding
 	uses  map[usedIn]*usedFields
+	held  map[usedIn]bool
 }
 
 // meeting is one reader with one writer. The direction says which is the newer, in whose files the findings lie.
@@ -31,7 +32,7 @@ type meeting struct {
 func (r *review) newMeetings() *meetings {
 	return &meetings{
 		meaning: r.standard.meaning, whole: r.place(), rated: r.rate,
-		known: map[meeting][]finding.Finding{}, uses: map[usedIn]*usedFields{},
+		known: map[meeting][]finding.Finding{}, uses: map[usedIn]*usedFields{}, held: map[usedIn]bool{},
 	}
 }
 

@@ -137,7 +137,7 @@ func (g *Gate) versionAtRef(item *Item, ref string) (history.Version, error) {
 	if g.Repository == nil {
 		return history.Version{}, absentError(fmt.Sprintf("the ref %s means nothing outside a git repository", ref))
 	}
-	commit, err := g.Repository.Resolve(ref)
+	commit, err := g.inventory.refs.Get(ref, func() (string, error) { return g.Repository.Resolve(ref) })
 	switch {
 	case err != nil && (g.Repository.Shallow() || g.ctx.Err() != nil):
 		return history.Version{}, err
@@ -185,7 +185,7 @@ func (g *Gate) contractAt(commit string, item *Item) (schema.Schema, error) {
 // formerFile finds the file that served the subject in an old tree, or else the one that was renamed.
 func (g *Gate) formerFile(commit string, tree git.Tree, item *Item) (string, error) {
 	set, err := g.inventory.atCommit.sets.Get(commit, func() (*contract.Set, error) {
-		cfg, err := firstConfig(tree, config.FileName)
+		cfg, err := g.loadFirst(tree, config.FileName)
 		if err != nil {
 			cfg = g.Set.Config
 		}

@@ -111,6 +111,15 @@ func has(s schema.Schema, dotted string) bool {
 	return found
 }
 
+// holds is has for the fields that many consumers ask about.
+func (m *meetings) holds(s schema.Schema, dotted string) bool {
+	key := usedIn{s, dotted}
+	if _, known := m.held[key]; !known {
+		m.held[key] = has(s, dotted)
+	}
+	return m.held[key]
+}
+
 func removedUse(old outline.Field, before, candidate schema.Schema, whole finding.Place) finding.Finding {
 	f := usedFieldRemoved.At(whole, old.Path, "%q is in use, and was removed", old.Dotted)
 	f.Old = old.Type

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/memo"
+	"github.com/schemagate/schemagate/internal/parallel"
 )
 
 // Files is a repository at one moment. Paths are from its root, with slashes.
@@ -20,23 +23,60 @@ type Files interface {
 
 // Load reads the named config and the files that it includes. The error is
 // fs.ErrNotExist only if the config itself is absent.
-func Load(files Files, name string) (*Config, error) {
+func Load(files Files, name string) (*Config, error) { return new(Loader).Load(files, name) }
+
+// Loader reads the configs of several moments, and decodes only once the files that they share.
+// The zero value is ready for use, also by several goroutines.
+type Loader struct {
+	decoded memo.Map[source, part]
+}
+
+type source struct {
+	name, content string
+	included      bool
+}
+
+// part is one decoded file. It is shared, and never modified.
+type part struct {
+	draft
+	faults faults
+}
+
+func (l *Loader) read(files Files, name string, included bool) (part, error) {
 	data, err := files.ReadFile(name)
+	if err != nil {
+		return part{}, err
+	}
+	return l.decoded.Get(source{name, string(data), included}, func() (part, error) {
+		keys, found := configFile, faults{}
+		if included {
+			keys = includedFile
+		}
+		return part{decodeFile(name, data, keys(), found), found}, nil
+	})
+}
+
+// Load is the package's Load.
+func (l *Loader) Load(files Files, name string) (*Config, error) {
+	main, err := l.read(files, name, false)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}
-	found := faults{}
-	config := decodeFile(name, data, configFile(), found)
-	for _, included := range config.includedFiles(files, name, found) {
-		data, err := files.ReadFile(included)
+	config, found := main.draft, maps.Clone(main.faults)
+	parts, _ := parallel.Map(config.includedFiles(files, name, found), func(included string) (part, error) {
+		one, err := l.read(files, included, true)
 		if err != nil {
-			found.add(finding.Place{File: included}, "cannot read this included file: %v", err)
-			continue
+			one.faults = faults{}
+			one.faults.add(finding.Place{File: included}, "cannot read this included file: %v", err)
 		}
-		part := decodeFile(included, data, includedFile(), found)
-		config.Consumers = append(config.Consumers, part.Consumers...)
-		config.Waivers = append(config.Waivers, part.Waivers...)
+		return one, nil
+	})
+	consumers, waivers := [][]Consumer{config.Consumers}, [][]Waiver{config.Waivers}
+	for _, one := range parts {
+		consumers, waivers = append(consumers, one.Consumers), append(waivers, one.Waivers)
+		maps.Copy(found, one.faults)
 	}
+	config.Consumers, config.Waivers = slices.Concat(consumers...), slices.Concat(waivers...)
 	return config.finish(name, found)
 }
 
@@ -99,14 +139,15 @@ func (c draft) includedFiles(files Files, config string, found faults) []string 
 
 func checkConsumersDiffer(consumers []Consumer, found faults) {
 	type reading struct{ consumer, subject string }
-	first := map[reading]finding.Place{}
-	for _, consumer := range consumers {
+	first := make(map[reading]*finding.Place, len(consumers))
+	for i := range consumers {
+		consumer := &consumers[i]
 		for _, subject := range consumer.Subjects {
 			pair := reading{consumer.Name, subject}
 			if earlier, repeated := first[pair]; repeated {
 				found.add(consumer.Place, "consumer %q of %q is already declared at %s", consumer.Name, subject, earlier)
 			} else if consumer.Name != "" && subject != "" {
-				first[pair] = consumer.Place
+				first[pair] = &consumer.Place
 			}
 		}
 	}

@@ -27,6 +27,9 @@ type decoder struct {
 	// topicless holds the strategies that rely on inheriting one.
 	hasTopic  bool
 	topicless []*yaml.Node
+	// listed is the last mapping whose members were asked for; its checks ask again.
+	listed        *yaml.Node
+	listedMembers []member
 }
 
 func decodeFile(name string, data []byte, file kind[draft], found faults) draft {
@@ -143,8 +146,11 @@ func (d *decoder) members(node *yaml.Node) []member {
 		}
 		return nil
 	}
-	var all, merged []member
-	lines := map[string]int{}
+	if node == d.listed {
+		return d.listedMembers
+	}
+	var merged []member
+	all, lines := make([]member, 0, len(node.Content)/2), map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
 		key, value := resolve(node.Content[i]), resolve(node.Content[i+1])
 		switch line, repeated := lines[key.Value]; {
@@ -165,6 +171,7 @@ func (d *decoder) members(node *yaml.Node) []member {
 			all = append(all, m)
 		}
 	}
+	d.listed, d.listedMembers = node, all
 	return all
 }
 

@@ -66,11 +66,24 @@ func (e *entry) whoIsHurt(limit int) []detail {
 	}
 	for i, text := range breaks {
 		if i == maxBreaksShown && len(breaks) > i+1 {
+			if consumers := e.distinct(consumerWords); consumers != nil {
+				details = append(details, detail{label: "consumers", text: nameList(consumers, limit)})
+			}
 			return append(details, detail{label: "breaks", text: fmt.Sprintf("%d more, which --format json lists", len(breaks)-i)})
 		}
 		details = append(details, detail{label: "breaks", text: text})
 	}
 	return details
+}
+
+func consumerWords(o occurrence) string {
+	switch {
+	case o.Consumer == nil:
+		return ""
+	case o.Consumer.Owner == "":
+		return o.Consumer.Name
+	}
+	return o.Consumer.Name + " (" + o.Consumer.Owner + ")"
 }
 
 // proof shows the first witness that any occurrence has.
@@ -122,7 +135,7 @@ func waiverLine(o occurrence) string {
 		fingerprint = strconv.Quote(fingerprint)
 	}
 	return fmt.Sprintf("  - {fingerprint: %s, reason: WHY, owner: TEAM, expires: YYYY-MM-DD}  # %s",
-		fingerprint, plainWithin(joinFilled(" ", o.subject, o.Path, "["+o.Rule+"]"), 300))
+		fingerprint, plainWithin(joinFilled(" ", o.subject, o.Path, consumerWords(o), "["+o.Rule+"]"), 300))
 }
 
 // joinFilled joins the parts that are not empty.
