@@ -267,3 +267,30 @@ func TestVersionsKeptInFilesOfTheirOwn(t *testing.T) {
 	repo.Remove(v2)
 	runJSON(t, repo, 1, "check").finding("contract/version-rewritten", finding.Error)
 }
+
+func TestHistoryFollowsASubjectFromFileToFile(t *testing.T) {
+	const placed, idl = "contracts/placed.avsc", "contracts/orders/order.avdl"
+	declared := func(file string) string { return strings.Replace(configFor(""), orderFile, file, 1) }
+	first := gittest.Files{orderFile: valueAsString, moneyFile: moneyV1, configFile: declared(orderFile)}
+	inIDL := func(more string) string {
+		return "namespace shop; schema Order; record Order { string id; " + more + "}"
+	}
+	for name, steps := range map[string][]gittest.Files{
+		"re-added elsewhere":  {first, {orderFile: "", configFile: ""}, {placed: valueAsInt, configFile: declared(placed)}},
+		"the old file stays":  {first, {placed: orderV1, configFile: declared(placed)}, {placed: valueAsInt}},
+		"copied, then moved":  {first, {placed: orderV1}, {orderFile: "", configFile: declared(placed)}, {placed: valueAsInt}},
+		"rewritten as IDL":    {first, {orderFile: "", idl: inIDL(""), configFile: declared(idl)}, {idl: inIDL("int value = 0;")}},
+		"guessed, and as IDL": {{orderFile: valueAsString}, {orderFile: "", idl: inIDL("")}, {idl: inIDL("int value = 0;")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo, hashes := mainWith(t, steps[:len(steps)-1]...)
+			write(repo, steps[len(steps)-1])
+			equal(t, "the version that breaks", commitsOf(runJSON(t, repo, 1, "check").finding(typeChanged, finding.Error).Against), hashes[0])
+		})
+	}
+	t.Run("another subject's file", func(t *testing.T) {
+		repo, _ := mainWith(t, first, gittest.Files{orderFile: "", configFile: ""})
+		write(repo, gittest.Files{placed: valueAsInt, configFile: "contracts: [{files: " + placed + ", subject: placed-value}]\n"})
+		runJSON(t, repo, 0, "check").only()
+	})
+}

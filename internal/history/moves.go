@@ -1,9 +1,9 @@
 package history
 
 import (
-	"path"
 	"slices"
 
+	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -14,13 +14,14 @@ import (
 type moveIndex struct {
 	all     func() (*moves, error)
 	origins memo.Map[int, map[string]string]
+	served  memo.Map[servedKey, []*contract.Contract]
 }
 
 // moves holds the schema files that commits added and deleted.
 type moves struct {
 	addedAt map[int][]string
-	// deleted is keyed by base name, newest first.
-	deleted map[string][]git.Change
+	// deleted is newest first.
+	deleted []git.Change
 }
 
 func (g *Git) findMoves(folders []string) (*moves, error) {
@@ -28,7 +29,7 @@ func (g *Git) findMoves(folders []string) (*moves, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &moves{addedAt: map[int][]string{}, deleted: map[string][]git.Change{}}
+	found := &moves{addedAt: map[int][]string{}}
 	for _, folder := range folders {
 		changes, err := log.ChangesUnder(folder)
 		if err != nil {
@@ -40,13 +41,11 @@ func (g *Git) findMoves(folders []string) (*moves, error) {
 			case change.Old == "":
 				found.addedAt[change.Index] = append(found.addedAt[change.Index], change.Path)
 			default:
-				found.deleted[path.Base(change.Path)] = append(found.deleted[path.Base(change.Path)], change)
+				found.deleted = append(found.deleted, change)
 			}
 		}
 	}
-	for _, changes := range found.deleted {
-		slices.SortStableFunc(changes, func(a, b git.Change) int { return a.Index - b.Index })
-	}
+	slices.SortStableFunc(found.deleted, func(a, b git.Change) int { return a.Index - b.Index })
 	return found, nil
 }
 
@@ -78,36 +77,4 @@ func (w *walk) renames(commit int, added []string) (map[string]string, error) {
 		return nil, err
 	}
 	return git.Renames(before, after, added)
-}
-
-// followNamesake moves the walk to a file that was deleted from another folder,
-// if it had the same guessed subject and the same record: the contract was re-added.
-func (w *walk) followNamesake() (found bool, err error) {
-	if !w.query.Contract.Guessed || w.query.Record == "" {
-		return false, nil
-	}
-	all, err := w.moves.all()
-	if err != nil {
-		return false, err
-	}
-	for _, deletion := range all.deleted[path.Base(w.file)] {
-		if deletion.Index < w.index {
-			continue
-		}
-		tree, err := w.log.Tree(deletion.Index + 1)
-		if err != nil {
-			return false, err
-		}
-		then := *w.query.Contract
-		then.File = deletion.Path
-		_, linked, _, err := w.versionAt(tree, then, nil)
-		if err != nil {
-			return false, err
-		}
-		if linked != nil && linked.Name() == w.query.Record {
-			w.file = deletion.Path
-			return true, nil
-		}
-	}
-	return false, nil
 }

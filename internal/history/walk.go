@@ -36,7 +36,7 @@ func (w *walk) step() (more bool, err error) {
 		return false, err
 	}
 	if own == nil {
-		return w.followNamesake()
+		return w.followPredecessor()
 	}
 	if own.New == "" {
 		w.index = own.Index + 1
