@@ -78,3 +78,37 @@ func TestAProtobufNumberMayNotReturnManyVersionsLater(t *testing.T) {
 	equal(t, "the registry's verdict", *order.RegistryAccepts, true)
 	equal(t, "the version that used the number", commitsOf(order.Findings[0].Against), hashes[0])
 }
+
+func TestAUnitIsFollowedIntoASwappedType(t *testing.T) {
+	span := func(unit string) string {
+		return `{"properties": {"length": {"type": "integer", "x-unit": "` + unit + `"}}}`
+	}
+	event := func(took, name, definition string) string {
+		return `{"properties": {"took": ` + took + `}, "definitions": {"` + name + `": ` + definition + `}}`
+	}
+	ref := func(name string) string { return `{"$ref": "#/definitions/` + name + `"}` }
+	timed := func(name, unit string) string { return record(name, field("length", `"long", "unit": "`+unit+`"`)) }
+	for name, c := range map[string]struct {
+		file, old, current string
+		changed            bool
+	}{
+		"extracted":          {"e.schema.json", event(span("ms"), "A", "{}"), event(ref("A"), "A", span("s")), true},
+		"inlined":            {"e.schema.json", event(ref("A"), "A", span("ms")), event(span("s"), "B", "{}"), true},
+		"renamed":            {"e.schema.json", event(ref("A"), "A", span("ms")), event(ref("B"), "B", span("s")), true},
+		"extracted as it is": {"e.schema.json", event(span("ms"), "A", "{}"), event(ref("A"), "A", span("ms")), false},
+		"a namesake": {"e.avsc",
+			record("E", field("a", timed("x.Span", "ms")), field("b", timed("y.Span", "s")), field("c", `"x.Span"`)),
+			record("E", field("a", timed("x.Span", "ms")), field("b", timed("y.Span", "s")), field("c", `"y.Span"`)), true},
+		"one more branch": {"e.avsc", orderWithValue("[" + timed("A", "ms") + "]"), orderWithValue("[" + timed("B", "s") + "," + timed("A", "ms") + "]"), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo := branched(t, gittest.Files{c.file: c.old})
+			repo.Write(c.file, c.current)
+			if c.changed {
+				runJSON(t, repo, 1, "check").finding("meaning/changed", finding.Error)
+			} else {
+				runJSON(t, repo, 0, "check").only()
+			}
+		})
+	}
+}

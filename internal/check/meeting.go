@@ -50,7 +50,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 	if !same(older, newer) {
 		findings = Pair(newer, older, schema.CompareOptions{Direction: at.direction, JSONPolicy: schema.Strict}, m.whole)
 		if older.Type() == newer.Type() && m.meaning.DeclaredIn(older.Outline()) {
-			findings = append(findings, m.meaning.Compare(outline.Pairs(older.Outline(), newer.Outline()), false)...)
+			findings = append(findings, m.meaning.Between(older, newer, false)...)
 		}
 	}
 	findings = slices.DeleteFunc(m.rated(findings), func(f finding.Finding) bool {

@@ -18,7 +18,7 @@ func (t *trial) compareMeaning(old *earlier, tally *tally) (misread bool) {
 		return false
 	}
 	compare := func(current schema.Schema) []finding.Finding {
-		return t.meaning.Compare(outline.Pairs(old.Schema.Outline(), current.Outline()), old.latest)
+		return t.meaning.Between(old.Schema, current, old.latest)
 	}
 	findings := compare(t.candidate)
 	misread = Harmful(findings)

@@ -30,17 +30,25 @@ func Beneath(s schema.Schema, dotted string) []Field {
 	var fields []Field
 	seen := map[string]bool{}
 	for queue := []string{dotted}; len(queue) > 0; queue = queue[1:] {
-		for _, names := range groups {
-			for _, name := range names {
-				field, found := Find(s, strings.TrimPrefix(queue[0]+"."+name, "."))
-				found = found && !field.Opaque()
-				if !found && !strings.Contains(name, ".") {
-					break // nor are its siblings here
-				}
-				if found && !seen[field.Key] {
-					seen[field.Key] = true
-					fields, queue = append(fields, field), append(queue, field.Dotted)
-				}
+		for _, field := range children(s, queue[0], groups) {
+			if !seen[field.Key] {
+				seen[field.Key] = true
+				fields, queue = append(fields, field), append(queue, field.Dotted)
+			}
+		}
+	}
+	return fields
+}
+
+// children lists the fields right below a dotted path, given the schema's siblingNames.
+func children(s schema.Schema, dotted string, groups [][]string) []Field {
+	var fields []Field
+	for _, names := range groups {
+		for _, name := range names {
+			if field, found := Find(s, strings.TrimPrefix(dotted+"."+name, ".")); found && !field.Opaque() {
+				fields = append(fields, field)
+			} else if !strings.Contains(name, ".") {
+				break // nor are its siblings here
 			}
 		}
 	}
