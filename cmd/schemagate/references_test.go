@@ -119,3 +119,10 @@ func TestReferencesCannotLeaveTheRepository(t *testing.T) {
 	repo.Write(orderFile, orderRequired)
 	runJSON(t, repo, 3, "check").says("outside").finding(needsDefault, finding.Error)
 }
+
+func TestAnImportRootSettlesATie(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderWithMoney, "v1/money.avsc": moneyV1, "v2/money.avsc": moneyRequired, configFile: "import_roots: [v1]\n"})
+	runJSON(t, repo, 0, "check", "--all").only()
+	repo.Write(configFile, "import_roots: [v2]\n")
+	runJSON(t, repo, 1, "check").only(needsDefault)
+}

@@ -121,7 +121,7 @@ func (r *Resolver) search(referrer string, format schema.Type, need schema.Need)
 }
 
 // choose narrows the files that supply a key to the nearest. Among those, a file
-// whose main type it is beats one that merely holds a copy.
+// whose main type it is beats one that merely holds a copy, and then one in an import root wins.
 func (r *Resolver) choose(referrer string, format schema.Type, key string, suppliers []string) ([]string, error) {
 	tied := nearest(referrer, slices.DeleteFunc(slices.Clone(suppliers), func(file string) bool { return file == referrer }))
 	if len(tied) < 2 {
@@ -139,6 +139,12 @@ func (r *Resolver) choose(referrer string, format schema.Type, key string, suppl
 	}
 	if len(dedicated) > 0 {
 		tied = dedicated
+	}
+	undeclared := func(file string) bool {
+		return !slices.ContainsFunc(r.ImportRoots, func(root string) bool { return Within(file, root) })
+	}
+	if declared := slices.DeleteFunc(slices.Clone(tied), undeclared); len(declared) > 0 {
+		tied = declared
 	}
 	return r.distinct(tied)
 }
