@@ -223,3 +223,12 @@ func TestDiffListsHarmlessAndReferenceOnlyChanges(t *testing.T) {
 		"+ field Money.note: string", "old (contracts/old.avsc): removed")
 	equal(t, "changes seen through the order", len(runJSON(t, repo, 0, "diff", orderFile).subject("order").Changes), 3)
 }
+
+func TestOneEditThatBreaksBothWaysIsShownOnce(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderWithValue(`"string"`), configFile: configFor("compatibility: FULL")})
+	repo.Write(orderFile, orderWithValue(`"int"`))
+	o := run(t, repo, 1, "check").says("this schema cannot read", "consumers on commit", "failed: 1 error;")
+	findings := runJSON(t, repo, 1, "check").all()
+	equal(t, "findings in the JSON report", len(findings), 2)
+	o.says(findings[0].Fingerprint, findings[1].Fingerprint)
+}

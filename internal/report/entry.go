@@ -13,7 +13,7 @@ import (
 )
 
 // entry is one fact as people see it: a change to a shared type is one entry,
-// however many subjects it is found under.
+// however many subjects and directions it is found under.
 type entry struct {
 	// Finding is the first occurrence.
 	finding.Finding
@@ -32,7 +32,6 @@ type entryKey struct {
 	file, rule, message, fix string
 	line, column             int
 	severity                 finding.Severity
-	direction                finding.Direction
 	dataSafe                 bool
 	waiver                   finding.Waiver
 }
@@ -40,7 +39,7 @@ type entryKey struct {
 func keyOf(f finding.Finding) entryKey {
 	key := entryKey{
 		file: f.File, rule: f.Rule, message: f.Message, fix: f.Fix, line: f.Line, column: f.Column,
-		severity: f.Severity, direction: f.Direction, dataSafe: f.DataSafe,
+		severity: f.Severity, dataSafe: f.DataSafe,
 	}
 	if f.Line > 0 && f.Path != "" {
 		// Each subject reaches a shared type by a path of its own, which a message may quote.
