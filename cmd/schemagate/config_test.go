@@ -159,3 +159,39 @@ contracts:
 	equal(t, "the order", o.subject("orders-value").Change, check.Unchanged)
 	equal(t, "Money's verdict", *o.subject("shop.Money").RegistryAccepts, false)
 }
+
+func TestAFirstConfigCannotHideAChangedContract(t *testing.T) {
+	for name, edit := range map[string]gittest.Files{
+		"its own file": {orderFile: orderRequired},
+		"a shared one": {moneyFile: moneyRequired},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo := branched(t, gittest.Files{orderFile: orderWithMoney, moneyFile: moneyV1, "contracts/refund.avsc": record("Refund")})
+			repo.Write(configFile, "exclude: [contracts/orders, contracts/common]\n")
+			runJSON(t, repo, 0, "check").only("contract/removed")
+			write(repo, edit)
+			equal(t, "the severity", runJSON(t, repo, 1, "check").subject("order").Findings[0].Severity, finding.Error)
+		})
+	}
+}
+
+func TestNoEnvironmentIsLoosenedQuietly(t *testing.T) {
+	entry := func(settings string) string { return "contracts: [{files: " + orderFile + ", " + settings + "}]" }
+	for _, c := range [][3]string{
+		{"compatibility: FULL", "compatibility: NONE", "config/level-lowered"},
+		{entry("retention: 90d"), entry("retention: 1d"), "config/history-shortened"},
+		{entry("subject: a"), entry("subject: b"), "contract/subject-moved"},
+		{"context: .a", "context: .b", "contract/subject-moved"},
+		{"subject_prefix: a.", "context: .a", "contract/subject-moved"},
+	} {
+		t.Run(c[1], func(t *testing.T) {
+			in := func(settings string) string { return configFor("") + "environments:\n  prod: {" + settings + "}\n" }
+			repo := branched(t, gittest.Files{orderFile: orderV1, configFile: in(c[0])})
+			repo.Write(configFile, in(c[0])+"  dev: {compatibility: NONE}\n")
+			runJSON(t, repo, 0, "check").only()
+			repo.Write(configFile, in(c[1]))
+			runJSON(t, repo, 1, "check").only(c[2]).says("environment prod")
+			equal(t, "findings", len(runJSON(t, repo, 1, "check", "--env", "prod").only(c[2]).all()), 1)
+		})
+	}
+}

@@ -25,6 +25,7 @@ type baseline struct {
 	removed []*baseItem
 	// configFault says why the base's own config could not be used.
 	configFault error
+	elsewhere   func() []environmentEdit
 }
 
 // baseItem is one contract of the base.
@@ -72,7 +73,7 @@ func (g *Gate) useBase(found git.Base) error {
 	if err != nil {
 		return err
 	}
-	base := &baseline{Base: found, tree: tree, history: g.Git(found.Commit)}
+	base := &baseline{Base: found, tree: tree, history: g.Git(found.Commit), elsewhere: sync.OnceValue(g.editsElsewhere)}
 	if err := g.discoverBase(base); err != nil {
 		return err
 	}

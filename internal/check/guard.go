@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/config"
+	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -15,9 +16,7 @@ import (
 func (r *review) guardSettings() {
 	g, item := r.gate, r.item
 	if item.moved != nil {
-		f := subjectMoved.At(item.Place, "subject", "the subject of %s moved from %s to %s", item.File, item.moved.Name, item.Name)
-		f.Old, f.New = item.moved.Name, item.Name
-		r.report(f)
+		r.report(movedSubject(item.moved.Contract, item.Contract))
 	}
 	if item.old == nil {
 		return
@@ -31,6 +30,13 @@ func (r *review) guardSettings() {
 		}
 		r.report(f)
 	}
+	r.guardOtherEnvironments()
+}
+
+func movedSubject(old, current *contract.Contract) finding.Finding {
+	f := subjectMoved.At(current.Place, "subject", "the subject of %s moved from %s to %s", current.File, old.Name, current.Name)
+	f.Old, f.New = old.Name, current.Name
+	return f
 }
 
 // firstConfig reports whether the change introduces the config. What that says of
@@ -65,7 +71,7 @@ func (g *Gate) removedSubjects() []Subject {
 		f := contractRemoved.At(finding.Place{File: old.File}, "", "the contract of %s was deleted", old.Subject)
 		if _, err := g.Set.Tree.BlobID(old.File); err == nil {
 			f.Message = old.File + " is no longer checked as the contract of " + old.Subject
-			if g.firstConfig() {
+			if g.firstConfig() && !slices.ContainsFunc(old.graph.Paths, g.differs) {
 				f.Severity = finding.Warning
 			}
 		}
@@ -86,6 +92,7 @@ func (g *Gate) configFindings() []finding.Finding {
 	if g.base != nil {
 		base = g.base.set.Config
 		findings = g.policy.LoosenedConfig(base, outline.Meaning(base.Meaning).Names(), outline.Meaning(g.Set.Config.Meaning).Names())
+		findings = append(findings, g.movedEnvironments()...)
 		if g.base.Commit == "" {
 			findings = nil // a first commit has no gate to loosen
 		}
