@@ -329,3 +329,63 @@ func checkAgainst(t *testing.T, url string) {
 		})
 	}
 }
+
+func TestAChangeThatWasRegisteredEarlyIsStillJudged(t *testing.T) {
+	millis, micros := orderWithValue(`{"type": "long", "logicalType": "timestamp-millis"}`), orderWithValue(`{"type": "long", "logicalType": "timestamp-micros"}`)
+	for name, c := range map[string]struct {
+		settings, old, current string
+		code                   int
+		rules                  []string
+	}{
+		"a hazard":           {"", millis, micros, 1, []string{"avro/logical-type-changed"}},
+		"the config's level": {"compatibility: FULL", orderRequired, orderV1, 1, []string{"avro/required-field-removed"}},
+		"a safe change":      {"", orderV1, orderOptional, 0, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo, server := released(t, c.settings, c.old)
+			server.Seed(ordersSubject, avro(c.current))
+			commit(repo, gittest.Files{orderFile: c.current})
+			equal(t, "the verdict", *runJSON(t, repo, c.code, "check").only(c.rules...).subject(ordersSubject).RegistryAccepts, true)
+			runJSON(t, repo, 0, "check", "--all", "--against", "HEAD").only()
+			server.Wipe()
+			server.Seed(ordersSubject, avro(c.current))
+			runJSON(t, repo, c.code, "check").only(c.rules...)
+		})
+	}
+}
+
+func TestAnEditedLevelIsWeighedAgainstTheRegistrysWhileTheSchemaIsCurrent(t *testing.T) {
+	repo, _ := released(t, "", orderV1)
+	repo.Write(configFile, configFor("compatibility: BACKWARD"))
+	runJSON(t, repo, 0, "check").only()
+
+	commit(repo, gittest.Files{configFile: configFor("compatibility: BACKWARD_TRANSITIVE")})
+	repo.Write(configFile, configFor(""))
+	runJSON(t, repo, 1, "check", "--against", "HEAD").only("config/level-lowered")
+}
+
+func TestASubjectThatTheRegistryLacksIsGatedAsOffline(t *testing.T) {
+	for _, level := range []schema.Level{schema.None, schema.Backward} {
+		t.Run(string(level), func(t *testing.T) {
+			repo, _ := mainWith(t, gittest.Files{orderFile: valueAsString, configFile: configFor("")}, gittest.Files{orderFile: orderV1})
+			server := registrytest.Start(t, registrytest.Confluent8)
+			server.SetLevel("", level)
+			useRegistry(repo, server.URL)
+			repo.Write(orderFile, valueAsInt)
+			equal(t, "the level", runJSON(t, repo, 1, "check").only("registry/subject-absent", typeChanged).subject(ordersSubject).Level, schema.DefaultLevel)
+		})
+	}
+}
+
+func TestOnlyTheChangeThatRevertsIsWarned(t *testing.T) {
+	repo, server := released(t, "", orderWithValue(`"int"`))
+	server.Seed(ordersSubject, avro(orderWithValue(`"long"`)))
+	commit(repo, gittest.Files{"README.md": "x"})
+	runJSON(t, repo, 0, "check", "--fail-on", "warning").finding("registry/reverted", finding.Note)
+	runJSON(t, repo, 0, "check", "--history", "none").finding(typeChanged, finding.Warning)
+
+	repo.Git("checkout", "-q", "main")
+	commit(repo, gittest.Files{orderFile: orderWithValue(`"long"`)})
+	repo.Git("checkout", "-q", "feature")
+	runJSON(t, repo, 0, "check", "--all").only()
+}

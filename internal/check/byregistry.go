@@ -23,11 +23,7 @@ func (r *review) judgeByRegistry() error {
 		r.Change = standing.Change()
 	}
 	if standing.Current() {
-		r.RegistryAccepts, r.Compared = new(true), []finding.Version{history.IDOf(standing.Match)}
-		if item.Settings.Compatibility == "" {
-			r.LevelFrom += "; the registry's was not needed"
-		}
-		return nil
+		return r.judgeCurrent(standing)
 	}
 	// A contract that is pointed at another subject is new to that subject.
 	r.touched = r.touched || item.old != nil && item.old.Subject != item.Subject
@@ -129,6 +125,10 @@ func (r *review) judgeAbsent(standing *Standing) error {
 	if !r.standard.declared.Implies(enforced) && enforced.Implies(r.standard.declared) {
 		r.standard.declared = enforced
 	}
+	// A mistaken subject name must not lower the gate of a contract that has a history.
+	if item := r.item; item.Settings.Compatibility == "" && item.old != nil && enforced != schema.DefaultLevel && schema.DefaultLevel.Implies(enforced) {
+		r.standard.declared, r.Level, r.LevelFrom = schema.DefaultLevel, schema.DefaultLevel, "the default"
+	}
 	r.judgeByGit(standing.candidate)
 	r.standard.enforced, r.RegistryAccepts = enforced, new(true)
 	return nil
@@ -136,17 +136,26 @@ func (r *review) judgeAbsent(standing *Standing) error {
 
 // judgeRevert handles content that an older live version has: the registry returns that version, and checks nothing.
 func (r *review) judgeRevert(standing *Standing) {
-	if r.item.Change != Unchanged && r.gate.base != nil {
+	base := r.gate.base
+	if r.item.Change != Unchanged {
 		i := slices.IndexFunc(standing.versions, func(version history.Version) bool { return version.ID.Version == standing.Latest.Version })
 		r.try(standing.candidate, inSequence(standing.versions[i:i+1]), nil)
 	}
+	if base == nil { // the revert may have been accepted long ago
+		for i := range r.Findings {
+			r.Findings[i].Severity = r.Findings[i].Severity.AtMost(finding.Warning)
+		}
+	}
 	r.RegistryAccepts = new(true)
-	if !r.touched && r.gate.base.Tip != r.gate.base.Commit {
+	if r.item.Change == Unchanged && base.Tip != base.Commit {
 		return // a stale branch is behind the registry, and reverts nothing
 	}
 	f := reverted.At(r.place(), "", "this schema equals version %d of %s, so registering it returns that version and version %d stays the latest",
 		standing.Match.Version, r.item.Subject, standing.Latest.Version)
 	f.Against = []finding.Version{history.IDOf(standing.Match)}
+	if !r.touched {
+		f.Severity = finding.Note // the change that reverted it was warned
+	}
 	r.report(f)
 }
 
