@@ -242,7 +242,9 @@ func TestAnImportThatNoSubjectHoldsCannotBeReleased(t *testing.T) {
 	tag := proto(`message Tag { string name = 1; }`)
 	write(repo, gittest.Files{
 		configFile: configFor("") + "  - {files: contracts/event.proto, topic: events}\nimport_roots: [vendor]\n", "vendor/acme/tag.proto": tag,
-		"contracts/event.proto": proto(`import "acme/tag.proto"; message Event { Tag tag = 1; }`),
+		// A vendored copy of a built-in file needs no subject.
+		"vendor/google/type/date.proto": proto(`package google.type; message Date {}`),
+		"contracts/event.proto":         proto(`import "acme/tag.proto"; import "google/type/date.proto"; message Event { Tag tag = 1; google.type.Date day = 2; }`),
 	})
 	runJSON(t, repo, 1, "check").only("registry/cannot-publish")
 	server.Seed("acme/tag.proto", registry.Schema{Type: schema.Protobuf, Text: tag})

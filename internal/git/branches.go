@@ -1,12 +1,8 @@
 package git
 
 import (
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Branch returns the branch that is checked out, or on a detached HEAD the one that
@@ -54,42 +50,6 @@ func (r *Repository) trunk(job build) (variable, error) {
 		return variable{usual, job.branch}, nil
 	}
 	return variable{}, nil
-}
-
-// BranchesContaining returns the sorted names, without a remote's, of the local and remote-tracking
-// branches that match a glob and contain the commit. If it finds none and a shallow clone may be why, that is an *Error.
-func (r *Repository) BranchesContaining(commit string, globs []string) ([]string, error) {
-	tips, err := r.references()
-	if err != nil {
-		return nil, err
-	}
-	containing := map[string]bool{}
-	var undecided error
-	for _, ref := range slices.Sorted(maps.Keys(tips)) {
-		name := r.branchName(ref)
-		if name == "" || containing[name] || !slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }) {
-			continue
-		}
-		if contains, err := r.IsAncestor(commit, tips[ref]); err != nil {
-			undecided = err
-		} else if contains {
-			containing[name] = true
-		}
-	}
-	if len(containing) == 0 {
-		return nil, undecided
-	}
-	return slices.Sorted(maps.Keys(containing)), nil
-}
-
-// branchName returns "" for a reference that is not a branch here or on the main remote. A fork's main is not ours.
-func (r *Repository) branchName(ref string) string {
-	for _, prefix := range []string{branchPrefix, remotePrefix + r.remote() + "/"} {
-		if name, ok := strings.CutPrefix(ref, prefix); ok && name != "HEAD" {
-			return name
-		}
-	}
-	return ""
 }
 
 // RemoteURL returns the address of origin, or else of the first remote, without credentials. It may be empty.

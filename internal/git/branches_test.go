@@ -27,22 +27,10 @@ func TestBranchAndRunOfADetachedBuild(t *testing.T) {
 	}
 }
 
-func TestBranchesContaining(t *testing.T) {
+func TestDefaultBranchOfAClone(t *testing.T) {
 	t.Parallel()
-	origin, at := project(t)
-	g := origin.Clone()
-	g.Git("update-ref", "refs/remotes/fork/main", at["f2"])
-	eachReader(t, g, func(t *testing.T, r *Repository) {
-		equal(t, "default", must(r.DefaultBranch()), "main")
-		equal(t, "root", must(r.BranchesContaining(at["m1"], []string{"main", "release/*"})), []string{"main", "release/1"})
-		equal(t, "all", must(r.BranchesContaining(at["m2"], []string{"**"})), []string{"feature", "main"})
-		equal(t, "unmerged", must(r.BranchesContaining(at["f1"], []string{"main"})), nil)
-	})
-	g = origin.Clone("--depth=1")
-	g.Git("fetch", "--depth=1", "origin", at["m2"])
-	_, err := openRepo(t, g).BranchesContaining(at["m2"], []string{"main"})
-	followHint(t, g, err)
-	equal(t, "deepened", must(openRepo(t, g).BranchesContaining(at["m2"], []string{"main"})), []string{"main"})
+	origin, _ := project(t)
+	eachReader(t, origin.Clone(), func(t *testing.T, r *Repository) { equal(t, "default", must(r.DefaultBranch()), "main") })
 }
 
 func TestRemoteURLHoldsNoCredentials(t *testing.T) {

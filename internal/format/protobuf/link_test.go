@@ -138,7 +138,7 @@ func TestRecord(t *testing.T) {
 
 func TestPublishLeavesBuiltInsOut(t *testing.T) {
 	main := p3 + `import "google/type/date.proto"; import "a.proto";`
-	publication, err := link(t, main, "a.proto", p3, "google/type/date.proto", p3).Publish(false)
+	publication, err := link(t, main, "a.proto", p3).Publish(false)
 	if err != nil || publication.Text != main || len(publication.References) != 1 || publication.References[0].Name != "a.proto" {
 		t.Errorf("got %+v, %v", publication, err)
 	}
