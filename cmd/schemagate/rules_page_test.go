@@ -59,7 +59,7 @@ func checkRulesPage(t *testing.T, all []finding.Rule, outputs []string) {
 		t.Fatal(err)
 	}
 	if drift := (rules.Edit{Before: strings.ReplaceAll(string(saved), "\r\n", "\n"), After: page.String()}); drift.Before != drift.After {
-		t.Logf("docs/rules.md is out of date; run `go test ./cmd/schemagate -run TestRules -update`:\n%s", strings.Join(drift.Lines(1), "\n"))
+		t.Errorf("docs/rules.md is out of date; run `go test ./cmd/schemagate -run TestRules -update`:\n%s", strings.Join(drift.Lines(1), "\n"))
 	}
 }
 

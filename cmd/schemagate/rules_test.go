@@ -46,7 +46,7 @@ func TestRules(t *testing.T) {
 func testExample(t *testing.T, rule finding.Rule) string {
 	example, found := rules.ExampleOf(rule)
 	if !found {
-		t.Skipf("write internal/rules/examples/%s.txtar, as the README.md above it describes", rule.ID)
+		t.Fatalf("write internal/rules/examples/%s.txtar, as the README.md above it describes", rule.ID)
 	}
 	history := commitHistory(t, example)
 	ofRule := func(f finding.Finding) bool { return f.Rule == rule.ID && f.Waiver == nil }

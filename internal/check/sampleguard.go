@@ -125,7 +125,7 @@ func (a *audience) guardAssertions(current []golden) {
 		if holdsExpression(declared, assertion) {
 			continue
 		}
-		f := assertionRemoved.At(a.item.Place, "assertions", "the assertion %q was removed or rewritten", assertion.Label())
+		f := assertionRemoved.At(a.item.Place, "assertions", "the assertion %s was removed or rewritten", assertion.Quoted())
 		f.Old = oneLine(assertion.Expr)
 		then := newExaminer(a.candidate, "this schema", []config.Assertion{assertion}, ignore)
 		failures := slices.DeleteFunc(examineAll(then, valid), func(f finding.Finding) bool { return f.Rule != assertionFailed.ID })

@@ -138,7 +138,7 @@ func (e *examiner) take(writer history.Version, message sample.Message) []findin
 			e.fail(err)
 			e.assertions = slices.DeleteFunc(slices.Clone(e.assertions), func(other *sample.Assertion) bool { return other == assertion })
 		} else if err != nil {
-			f := assertionFailed.At(message.Place, "", "assertion %q %v for this sample, as %s reads it", assertion.Label(), err, e.name)
+			f := assertionFailed.At(message.Place, "", "assertion %s %v for this sample, as %s reads it", assertion.Quoted(), err, e.name)
 			f.New, f.Against, f.Breaks = assertion.Label(), against, assertion.Doc
 			if value := seen.JSON(); value != nil {
 				f.Witness = &finding.Witness{Value: value, Outcome: fmt.Sprintf("%s: %s %v", assertion.Place, oneLine(assertion.Expr), err)}

@@ -33,6 +33,14 @@ type Assertion struct {
 // Label is what findings call the assertion.
 func (a Assertion) Label() string { return cmp.Or(a.Name, strings.Join(strings.Fields(a.Expr), " ")) }
 
+// Quoted is the label within a sentence. An expression has quotes of its own.
+func (a Assertion) Quoted() string {
+	if a.Name == "" {
+		return "`" + a.Label() + "`"
+	}
+	return `"` + a.Name + `"`
+}
+
 // SampleVariables are what a glob of samples may hold.
 func SampleVariables() []string { return []string{"{stem}", "{dir}", "{subject}"} }
 
