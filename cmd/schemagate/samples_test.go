@@ -34,7 +34,7 @@ func TestOldSamplesAreWrittenWithTheirOwnVersion(t *testing.T) {
 	repo.Write(orderFile, orderRequired)
 	f := runJSON(t, repo, 1, "check").only(sampleUnreadable).finding(sampleUnreadable, finding.Error)
 	equal(t, "the writer", f.Against[0].Commit, hashes[0])
-	equal(t, "the place", f.Place.String(), "samples/order.json:1:1")
+	equal(t, "the place", f.String(), "samples/order.json:1:1")
 	run(t, repo, 6, "check", "-C", shallowWith(repo, orderFile, orderRequired))
 }
 
@@ -126,8 +126,8 @@ func TestASampleEditIsAChangeAndAnOldFailureIsNot(t *testing.T) {
 	runJSON(t, repo, 1, "check", "--against", "HEAD", "--all").only(assertionFailed)
 	repo.Write(orderFile, orderOptional)
 	runJSON(t, repo, 0, "check").only(alreadyBroken)
-	repo.Write(configFile, strings.Replace(sampled(inEuros), "samples/", "[samples/, smaples/*.json]", 1))
-	run(t, repo, 2, "check").says(`"smaples/*.json" matches no`)
+	repo.Write(configFile, strings.Replace(sampled(inEuros), "samples/", "[samples/, golden/*.json]", 1))
+	run(t, repo, 2, "check").says(`"golden/*.json" matches no`)
 }
 
 func TestSamplesAndAssertionsCannotBeDroppedQuietly(t *testing.T) {

@@ -224,7 +224,7 @@ func (a *audience) unreadReader(c reading, edited bool) []finding.Finding {
 	f := readerUnchecked.At(c.Place, "reader", "%s runs %s of %s, which cannot be read without the registry",
 		describeConsumer(c.Consumer), describeSource(c.Reader), a.item.Subject)
 	f.Old, f.New = describeSource(c.Reader), digestText(a.candidate)
-	if !a.changed() && !(edited && c.newReader()) {
+	if !a.changed() && (!edited || !c.newReader()) {
 		f.Severity = finding.Warning
 	}
 	return []finding.Finding{a.mildInHook(f)}

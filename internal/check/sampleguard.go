@@ -130,7 +130,7 @@ func (a *audience) guardAssertions(current []golden) {
 		then := newExaminer(a.candidate, "this schema", []config.Assertion{assertion}, ignore)
 		failures := slices.DeleteFunc(examineAll(then, valid), func(f finding.Finding) bool { return f.Rule != assertionFailed.ID })
 		if len(failures) > 0 {
-			f.Message += ", and the sample at " + failures[0].Place.String() + " does not meet it"
+			f.Message += ", and the sample at " + failures[0].String() + " does not meet it"
 		} else if len(then.assertions) == 0 || len(declared) >= len(old) {
 			f.Severity = finding.Warning
 		}

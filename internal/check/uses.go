@@ -62,13 +62,6 @@ func (m *meetings) usesPath(consumer *config.Consumer, s schema.Schema, path str
 	})
 }
 
-// usesKey reports whether the consumer depends on an element of a schema.
-func (m *meetings) usesKey(consumer *config.Consumer, s schema.Schema, key string) bool {
-	return slices.ContainsFunc(consumer.Uses, func(use config.Use) bool {
-		return slices.ContainsFunc(m.used(s, use.Field).fields, func(field outline.Field) bool { return field.Key == key })
-	})
-}
-
 // brokenUses reports the used fields that the step from before to candidate removes, retypes or gives
 // another meaning. Own is the consumer's reader, or nil; what it already expects is no surprise.
 func (m *meetings) brokenUses(consumer *config.Consumer, own, before, candidate schema.Schema) []finding.Finding {

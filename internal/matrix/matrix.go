@@ -157,7 +157,7 @@ func (c cell) words() string {
 func troubles(m *check.Matrix) []string {
 	var lines []string
 	for _, f := range m.Findings {
-		lines = append(lines, f.Place.String()+": "+f.Message)
+		lines = append(lines, f.String()+": "+f.Message)
 	}
 	for _, failure := range m.Errors {
 		lines = append(lines, strings.TrimPrefix(joinLabelled("", failure.Subject+": "+failure.Message, "hint: ", failure.Hint), ": "))
