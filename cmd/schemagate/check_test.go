@@ -227,7 +227,7 @@ func TestDiffListsHarmlessAndReferenceOnlyChanges(t *testing.T) {
 func TestOneEditThatBreaksBothWaysIsShownOnce(t *testing.T) {
 	repo := branched(t, gittest.Files{orderFile: orderWithValue(`"string"`), configFile: configFor("compatibility: FULL")})
 	repo.Write(orderFile, orderWithValue(`"int"`))
-	o := run(t, repo, 1, "check").says("this schema cannot read", "consumers on commit", "failed: 1 error;")
+	o := run(t, repo, 1, "check").says("this schema cannot read", "consumers on commit", "fix: keep string;", "failed: 1 error;")
 	findings := runJSON(t, repo, 1, "check").all()
 	equal(t, "findings in the JSON report", len(findings), 2)
 	o.says(findings[0].Fingerprint, findings[1].Fingerprint)

@@ -29,16 +29,16 @@ type occurrence struct {
 
 // entryKey holds what must agree for findings to be shown as one.
 type entryKey struct {
-	file, rule, message, fix string
-	line, column             int
-	severity                 finding.Severity
-	dataSafe                 bool
-	waiver                   finding.Waiver
+	file, rule, message string
+	line, column        int
+	severity            finding.Severity
+	dataSafe            bool
+	waiver              finding.Waiver
 }
 
 func keyOf(f finding.Finding) entryKey {
 	key := entryKey{
-		file: f.File, rule: f.Rule, message: f.Message, fix: f.Fix, line: f.Line, column: f.Column,
+		file: f.File, rule: f.Rule, message: f.Message, line: f.Line, column: f.Column,
 		severity: f.Severity, dataSafe: f.DataSafe,
 	}
 	if f.Line > 0 && f.Path != "" {
@@ -64,6 +64,9 @@ func entriesOf(result *check.Result) []*entry {
 			if known[key] == nil {
 				known[key] = &entry{Finding: f, fails: result.Fails(f)}
 				entries = append(entries, known[key])
+			}
+			if f.Direction == finding.Forward && known[key].Direction == finding.Backward {
+				known[key].Fix = f.Fix // widening would mend only the backward direction
 			}
 			known[key].occurrences = append(known[key].occurrences, occurrence{&subject.Findings[i], subject.Subject})
 		}
