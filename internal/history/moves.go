@@ -15,6 +15,7 @@ type moveIndex struct {
 	all     func() (*moves, error)
 	origins memo.Map[int, map[string]string]
 	served  memo.Map[servedKey, []*contract.Contract]
+	sets    memo.Map[int, *contract.Set]
 }
 
 // moves holds the schema files that commits added and deleted.

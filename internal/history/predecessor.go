@@ -41,15 +41,11 @@ func (w *walk) predecessors() ([]servedKey, error) {
 	own := w.query.Contract
 	var candidates []servedKey
 	if !own.Guessed {
-		tree, err := w.log.Tree(w.index)
+		set, err := w.setAt(w.index)
 		if err != nil {
 			return nil, err
 		}
-		cfg, err := w.configAt(tree)
-		if err != nil {
-			return nil, err
-		}
-		for _, file := range contract.DeclaredFiles(cfg, own.Name) {
+		for _, file := range contract.DeclaredFiles(set.Config, own.Name) {
 			candidates = append(candidates, servedKey{w.index, file})
 		}
 	}
@@ -91,17 +87,28 @@ func (w *walk) takeOver(at servedKey) (bool, error) {
 
 func (w *walk) servedBy(at servedKey) ([]*contract.Contract, error) {
 	return w.moves.served.Get(at, func() ([]*contract.Contract, error) {
-		tree, err := w.log.Tree(at.index)
+		set, err := w.setAt(at.index)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := tree.BlobID(at.file); errors.Is(err, fs.ErrNotExist) {
+		if _, err := set.Tree.BlobID(at.file); errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
+		}
+		return set.Served(at.file)
+	})
+}
+
+// setAt is shared, since one commit may delete thousands of files whose references need the same search.
+func (w *walk) setAt(index int) (*contract.Set, error) {
+	return w.moves.sets.Get(index, func() (*contract.Set, error) {
+		tree, err := w.log.Tree(index)
+		if err != nil {
+			return nil, err
 		}
 		cfg, err := w.configAt(tree)
 		if err != nil {
 			return nil, err
 		}
-		return w.catalog.Open(tree, cfg, nil).Served(at.file)
+		return w.catalog.Open(tree, cfg, nil), nil
 	})
 }
