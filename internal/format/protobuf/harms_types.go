@@ -122,7 +122,7 @@ func (c *comparison) replacementHarm(s *step) {
 		s.from.add(typeAspect, &harm{Finding: f, writer: s.writer, reader: s.reader, below: s})
 	case origin == nil && !s.to.replaced() && s.to.writer.kind == messageKind && changedPackage(s):
 		f := c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, "; its generated classes and its type URL change")
-		f.Severity = finding.Warning
+		f.Severity, f.Fix = finding.Warning, "the move itself leaves the bytes as they are; regenerate the code that uses the type, and keep the old package if it is ever packed in an Any"
 		s.from.add(meaningAspect, &harm{Finding: f, writer: s.writer, reader: s.reader})
 	}
 }
