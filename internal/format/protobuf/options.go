@@ -100,6 +100,9 @@ func (o option) json() string {
 
 // quote renders a JSON string.
 func quote(text string) string {
+	if isName(text) {
+		return `"` + text + `"`
+	}
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

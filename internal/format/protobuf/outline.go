@@ -12,11 +12,17 @@ import (
 
 // Outline implements schema.Schema. Built-in files are left out.
 func (s *Schema) Outline() []schema.Element {
-	o := outliner{Schema: s, taken: map[string]int{}}
-	for _, u := range s.units {
-		if !u.doc.builtIn && !u.file.Opaque() && s.unitOf[u.doc] == u {
-			o.file(u)
+	shown := slices.DeleteFunc(slices.Clone(s.units), func(u *unit) bool { return u.doc.builtIn || u.file.Opaque() || s.unitOf[u.doc] != u })
+	size := 0
+	for _, u := range shown {
+		size += 1 + len(u.doc.imports)
+		for _, d := range u.doc.declarations {
+			size += 1 + len(d.oneofs) + len(d.members.written)
 		}
+	}
+	o := outliner{Schema: s, elements: make([]schema.Element, 0, size), taken: make(map[string]int, size)}
+	for _, u := range shown {
+		o.file(u)
 	}
 	return o.elements
 }
@@ -132,9 +138,9 @@ func (o *outliner) declaration(d *declaration) {
 }
 
 func (s *Schema) memberElement(owner *declaration, m *member) schema.Element {
-	parent := s.keyOf(owner)
-	element := s.element(m.typ.doc, schema.FieldElement, fmt.Sprintf("%s#%d", parent, m.number), parent, m.pathIn(owner), m.name, m.span, m.options)
-	element.Attributes = append(element.Attributes, schema.Attribute{Name: "number", Value: strconv.Itoa(int(m.number)), Span: m.numberSpan})
+	parent, number := s.keyOf(owner), strconv.Itoa(int(m.number))
+	element := s.element(m.typ.doc, schema.FieldElement, parent+"#"+number, parent, m.pathIn(owner), m.name, m.span, m.options)
+	element.Attributes = append(element.Attributes, schema.Attribute{Name: "number", Value: number, Span: m.numberSpan})
 	if owner.isEnum() {
 		element.Kind, element.Key = schema.ValueElement, parent+"#"+m.name
 		return element

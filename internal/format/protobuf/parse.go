@@ -34,11 +34,22 @@ func parseText(content string) (*document, error) {
 	if err := checkNesting(content); err != nil {
 		return nil, err
 	}
+	if tree, spans := parsePlain(content); tree != nil {
+		return build(content, tree, spans)
+	}
+	return parseInFull(content)
+}
+
+func parseInFull(content string) (*document, error) {
 	tree, err := parser.Parse("", strings.NewReader(content), reporter.NewHandler(nil))
 	if err != nil {
 		return nil, syntaxError(content, err)
 	}
-	b := builder{content: content, spans: tokenSpans(tree), doc: &document{types: map[string]*declaration{}}}
+	return build(content, tree, tokenSpans(tree))
+}
+
+func build(content string, tree *ast.FileNode, spans []schema.Span) (*document, error) {
+	b := builder{content: content, spans: spans, doc: &document{types: map[string]*declaration{}}}
 	if err := b.file(tree); err != nil {
 		return nil, err
 	}
