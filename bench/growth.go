@@ -12,13 +12,10 @@ func (b *bench) grow(work string, small, large project, run func(project) job) {
 
 func checkAll(p project) job { return p.check(1, "--all") }
 
-func withOneChange(p project) project {
-	p.change(1)
-	return p
-}
-
 func (b *bench) moreContracts() {
-	small, large := withOneChange(b.avroProject(1000, 20, 20_000, true)), withOneChange(b.avroProject(10_000, 20, 20_000, true))
+	shape := sharingAType
+	shape.files *= 10
+	small, large := b.withOneChange(sharingAType), b.withOneChange(shape)
 	b.grow("Hook, 10,000 contracts", small, large, project.hook)
 	b.grow("`check --all`, 10,000 contracts", small, large, checkAll)
 	small, large = b.protoProject(1000), b.protoProject(10_000)
@@ -28,14 +25,17 @@ func (b *bench) moreContracts() {
 }
 
 func (b *bench) moreVersions() {
-	small, large := withOneChange(b.avroProject(1000, 20, 20_000, true)), withOneChange(b.avroProject(1000, 200, 20_000, true))
+	shape := sharingAType
+	shape.versions *= 10
+	small, large := b.withOneChange(sharingAType), b.withOneChange(shape)
 	b.grow("Hook, 200 versions", small, large, project.hook)
 	b.grow("`check --all`, 200 versions", small, large, checkAll)
 }
 
 func (b *bench) moreCommits() {
-	small, large := withOneChange(b.avroProject(1000, 20, 20_000, true)), withOneChange(b.avroProject(1000, 20, 200_000, true))
-	b.grow("Hook, 200,000 commits", small, large, project.hook)
+	shape := sharingAType
+	shape.commits *= 10
+	b.grow("Hook, 200,000 commits", b.withOneChange(sharingAType), b.withOneChange(shape), project.hook)
 }
 
 func (b *bench) moreFields() {
@@ -43,15 +43,17 @@ func (b *bench) moreFields() {
 		name, extension string
 		content         func(file, version, fields int) string
 	}{
-		{"Avro", ".avsc", func(file, version, fields int) string { return avroEvent(file, version, fields, false) }},
+		{"Avro", ".avsc", func(file, version, fields int) string { return avroEvent(file, version, fields, version, false) }},
 		{"Protobuf", ".proto", protoEvent},
 		{"JSON Schema", ".schema.json", jsonEvent},
 	} {
 		sized := func(fields int) project {
-			return withOneChange(b.generate(gittest.Workload{
+			p := b.generate(gittest.Workload{
 				Files: 1, Versions: 20, Commits: 20, Extension: format.extension,
 				Content: func(file, version int) string { return format.content(file, version, fields) },
-			}, gittest.Files{"contracts/common/money.proto": protoMoney}))
+			}, gittest.Files{"contracts/common/money.proto": protoMoney})
+			p.change(1)
+			return p
 		}
 		b.grow("Hook, 5,000 fields, "+format.name, sized(500), sized(5000), project.hook)
 	}

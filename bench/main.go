@@ -42,12 +42,13 @@ type bench struct {
 	dir, workload string
 	binary        string
 	runs          int
+	projects      map[avroShape]project
 	table         table
 }
 
 func main() {
 	log.SetFlags(0)
-	b := &bench{}
+	b := &bench{projects: map[avroShape]project{}}
 	large := flag.Bool("large", false, "also run the workloads of ten times the size")
 	flag.IntVar(&b.runs, "runs", 7, "the most runs of each command; slow commands get fewer")
 	flag.StringVar(&b.dir, "keep", "", "generate the workloads in this `folder`, and leave them there")

@@ -20,7 +20,7 @@ done`
 
 func (b *bench) registry() {
 	const changed = 10
-	p := b.avroProject(1000, 20, 20, false)
+	p := b.avroProject(avroShape{files: 1000, versions: 20, commits: 1000})
 	server := registrytest.Listen(registrytest.Confluent8)
 	defer server.Close()
 	for file := range p.Files {
@@ -53,7 +53,7 @@ func (b *bench) registry() {
 
 // twoSubjects is a check in a small repository that shares the project's registry.
 func (b *bench) twoSubjects(p project) job {
-	small := b.avroProject(2, p.Versions, p.Versions, false)
+	small := b.avroProject(avroShape{files: 2, versions: p.Versions, commits: p.Versions})
 	small.Env["SCHEMA_REGISTRY_URL"] = p.Env["SCHEMA_REGISTRY_URL"]
 	small.change(2)
 	return small.check(2)

@@ -10,7 +10,6 @@ import (
 const (
 	// teams is the number of folders that 1,000 contracts lie in.
 	teams       = 50
-	avroFields  = 25
 	protoFields = 40
 )
 
@@ -33,14 +32,36 @@ func (b *bench) generate(w gittest.Workload, shared gittest.Files) project {
 	return project{repo, w, b.binary}
 }
 
-// avroProject holds self-contained contracts, or ones that all use a type from another folder.
-func (b *bench) avroProject(files, versions, commits int, shared bool) project {
-	w := gittest.Workload{Files: files, Versions: versions, Commits: commits}
-	w.Content = func(file, version int) string { return avroEvent(file, version, avroFields, shared) }
-	if shared {
+// avroShape describes contracts that grow from 15 to 35 fields over their versions.
+type avroShape struct {
+	files, versions, commits int
+	// shared makes them all use a type from another folder.
+	shared bool
+}
+
+var (
+	selfContained = avroShape{files: 1000, versions: 20, commits: 20_000}
+	sharingAType  = avroShape{files: 1000, versions: 20, commits: 20_000, shared: true}
+)
+
+func (b *bench) avroProject(shape avroShape) project {
+	w := gittest.Workload{Files: shape.files, Versions: shape.versions, Commits: shape.commits}
+	w.Content = func(file, version int) string {
+		return avroEvent(file, version, 15, 20*(version+1)/shape.versions, shape.shared)
+	}
+	if shape.shared {
 		return b.generate(w, gittest.Files{"contracts/common/money.avsc": avroMoney})
 	}
 	return b.generate(w, nil)
+}
+
+// withOneChange returns a project that several workloads use, so none may alter it.
+func (b *bench) withOneChange(shape avroShape) project {
+	if _, made := b.projects[shape]; !made {
+		b.projects[shape] = b.avroProject(shape)
+		b.projects[shape].change(1)
+	}
+	return b.projects[shape]
 }
 
 func (b *bench) protoProject(files int) project {

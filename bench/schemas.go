@@ -22,10 +22,9 @@ const avroMoney = `{
 }
 `
 
-// avroEvent is a record of so many fields. Each version drops one of the ten optional
-// ones and adds another, so the size stays the same. Shared makes its total a Money.
-func avroEvent(file, version, fields int, shared bool) string {
-	const optional = 10
+// avroEvent is a record with so many required and optional fields. Its doc names
+// the version, so that each differs. Shared makes its total a Money.
+func avroEvent(file, version, required, optional int, shared bool) string {
 	types := []string{`"string"`, `"long"`, `"string"`, `{"type": "long", "logicalType": "timestamp-millis"}`, `"boolean"`, `{"type": "array", "items": "string"}`}
 	total := `"long"`
 	if shared {
@@ -36,15 +35,16 @@ func avroEvent(file, version, fields int, shared bool) string {
   "type": "record",
   "name": "Event%d",
   "namespace": "com.example.events",
+  "doc": "Published whenever the record changes. Revision %d.",
   "fields": [
     {"name": "total", "type": %s},
-    {"name": "state", "type": {"type": "enum", "name": "State%[1]d", "symbols": ["UNKNOWN", "OPEN", "CLOSED"], "default": "UNKNOWN"}}`, file, total)
-	for field := 2; field < fields; field++ {
-		number, declaration := field, types[field%len(types)]
-		if field >= fields-optional {
-			number, declaration = field+version, `["null", "string"], "default": null`
+    {"name": "state", "type": {"type": "enum", "name": "State%[1]d", "symbols": ["UNKNOWN", "OPEN", "CLOSED"], "default": "UNKNOWN"}}`, file, version, total)
+	for field := 2; field < required+optional; field++ {
+		declaration := types[field%len(types)]
+		if field >= required {
+			declaration = `["null", "string"], "default": null`
 		}
-		fmt.Fprintf(&text, ",\n    {\"name\": %q, \"type\": %s, \"doc\": %q}", fieldName(file, number), declaration, fieldDoc(file, number))
+		fmt.Fprintf(&text, ",\n    {\"name\": %q, \"type\": %s, \"doc\": %q}", fieldName(file, field), declaration, fieldDoc(file, field))
 	}
 	return text.String() + "\n  ]\n}\n"
 }

@@ -46,12 +46,11 @@ func (b *bench) protobuf() {
 	b.table.memory("the same, memory", first, "buf", buf, 1.0/8)
 }
 
-func (b *bench) hook()       { b.measureHook("self-contained", false) }
-func (b *bench) hookShared() { b.measureHook("shared type", true) }
+func (b *bench) hook()       { b.measureHook("self-contained", selfContained) }
+func (b *bench) hookShared() { b.measureHook("shared type", sharingAType) }
 
-func (b *bench) measureHook(kind string, shared bool) {
-	p := b.avroProject(1000, 20, 20_000, shared)
-	p.change(1)
+func (b *bench) measureHook(kind string, shape avroShape) {
+	p := b.withOneChange(shape)
 	costs := b.measure(b.runs, b.first(p.Repo, p.check(1)), b.first(p.Repo, p.hook()), p.hook(),
 		in(p.Repo, "git", "log", "--first-parent", "--raw", "--", "contracts"))
 	workTree, first, later, gitLog := costs[0], costs[1], costs[2], costs[3]
@@ -62,13 +61,12 @@ func (b *bench) measureHook(kind string, shared bool) {
 }
 
 func (b *bench) consumers() {
-	without := b.avroProject(1000, 20, 20_000, false)
+	without := b.withOneChange(selfContained)
 	with := without
 	with.Repo = without.Clone()
 	with.Git("tag", "deployed", "HEAD~3000")
 	with.CommitFile("schemagate.yaml", inventory(with.Workload, 12))
 	with.Git("remote", "remove", "origin")
-	without.change(1)
 	with.change(1)
 	costs := b.measure(b.runs, with.check(1, "--all"), without.check(1, "--all"))
 	b.table.time("`check --all`, 12 consumers a contract", costs[0], "none", costs[1], 1.25)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -79,6 +80,9 @@ type trial struct {
 	heir schema.Schema
 	// rate applies the config's severities.
 	rate func([]finding.Finding) []finding.Finding
+
+	outlines        map[schema.Schema][]schema.Element
+	declaresMeaning func() bool
 }
 
 // verdict is what a trial found.
@@ -90,6 +94,8 @@ type verdict struct {
 }
 
 func (t *trial) run() verdict {
+	t.outlines = map[schema.Schema][]schema.Element{}
+	t.declaresMeaning = sync.OnceValue(func() bool { return t.meaning.DeclaredIn(t.outlined(t.candidate).elements) })
 	v := verdict{accepts: true}
 	tally := tally{trial: t}
 	previous := t.previous()

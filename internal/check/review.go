@@ -12,13 +12,28 @@ import (
 
 func (t *trial) compares() bool { return t.checks(finding.Backward) || t.checks(finding.Forward) }
 
+// outlined is a schema with its outline at hand. Schemas do not keep theirs, since they outlive a trial.
+type outlined struct {
+	schema.Schema
+	elements []schema.Element
+}
+
+func (o outlined) Outline() []schema.Element { return o.elements }
+
+func (t *trial) outlined(s schema.Schema) outlined {
+	if t.outlines[s] == nil {
+		t.outlines[s] = s.Outline()
+	}
+	return outlined{s, t.outlines[s]}
+}
+
 // compareMeaning looks for changed units and the like, and reports whether values are misread for it.
 func (t *trial) compareMeaning(old *earlier, tally *tally) (misread bool) {
-	if old.Schema.Type() != t.candidate.Type() || !old.latest && !t.meaning.DeclaredIn(t.candidate.Outline()) {
+	if old.Schema.Type() != t.candidate.Type() || !old.latest && !t.declaresMeaning() {
 		return false
 	}
 	compare := func(current schema.Schema) []finding.Finding {
-		return t.meaning.Between(old.Schema, current, old.latest)
+		return t.meaning.Between(t.outlined(old.Schema), t.outlined(current), old.latest)
 	}
 	findings := compare(t.candidate)
 	misread = Harmful(findings)
@@ -68,12 +83,12 @@ func (t *trial) review(previous *earlier, tally *tally) []finding.Finding {
 	var before schema.Schema
 	var oldOutline []schema.Element
 	if previous != nil && previous.Schema.Type() == t.candidate.Type() {
-		before, oldOutline = previous.Schema, previous.Schema.Outline()
+		before, oldOutline = previous.Schema, t.outlined(previous.Schema).elements
 	}
 	findings := slices.Concat(
 		t.candidate.Review(before),
-		outline.ChangedDocs(outline.Pairs(oldOutline, t.candidate.Outline())),
-		outline.AddedSecrets(oldOutline, t.candidate.Outline()))
+		outline.ChangedDocs(outline.Pairs(oldOutline, t.outlined(t.candidate).elements)),
+		outline.AddedSecrets(oldOutline, t.outlined(t.candidate).elements))
 	inherited := t.inheritance(earlier{}, func(heir schema.Schema) []finding.Finding { return heir.Review(nil) })
 	var kept []finding.Finding
 	for _, f := range t.rate(findings) {
