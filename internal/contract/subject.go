@@ -35,19 +35,30 @@ func (s *Set) name(contract *Contract) ([]*Contract, error) {
 			record = *name
 		}
 	}
-	variables := strings.NewReplacer(
-		"{stem}", Stem(base.File), "{dir}", path.Base(path.Dir(base.File)), "{record}", record,
-		"{path}", strings.TrimPrefix(base.File, s.importRoot(base.File)+"/"))
+	variables := [][2]string{
+		{"{stem}", Stem(base.File)}, {"{dir}", path.Base(path.Dir(base.File))}, {"{record}", record},
+		{"{path}", strings.TrimPrefix(base.File, s.importRoot(base.File)+"/")},
+	}
 	var contracts []*Contract
 	for _, template := range templates {
 		named := base
-		named.Name = variables.Replace(template)
+		named.Name = expand(template, variables)
 		named.Subject = InEnvironment(named.Name, s.Environment)
 		if !slices.ContainsFunc(contracts, func(other *Contract) bool { return other.Name == named.Name }) {
 			contracts = append(contracts, &named)
 		}
 	}
 	return contracts, nil
+}
+
+// expand fills in variables, each given as its name and value. A strings.Replacer costs too much to build for every file.
+func expand(template string, variables [][2]string) string {
+	for _, variable := range variables {
+		if before, after, found := strings.Cut(template, variable[0]); found {
+			return expand(before, variables) + variable[1] + expand(after, variables)
+		}
+	}
+	return template
 }
 
 // subjectTemplates writes the naming strategies as the templates that they stand for.

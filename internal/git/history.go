@@ -20,7 +20,6 @@ type History struct {
 	covered []string
 	// others holds the journals of top folders that were walked for on demand.
 	others memo[*journal]
-	trees  memo[Tree]
 }
 
 // Change says that the commit at Index changed a file. Old and New are blob IDs,

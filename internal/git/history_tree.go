@@ -4,13 +4,7 @@ import "slices"
 
 // Tree returns the files at a position.
 func (h *History) Tree(i int) (Tree, error) {
-	hash := h.Hash(i)
-	return h.trees.get(hash, func() (Tree, error) {
-		return &tree{&pastSource{
-			commitSource: h.repo.lazyCommitSource(hash),
-			journal:      h.chain.prefix(h.Len() - i),
-		}}, nil
-	})
+	return &tree{&pastSource{commitSource: h.repo.lazyCommitSource(h.Hash(i)), journal: h.chain.prefix(h.Len() - i)}}, nil
 }
 
 // pastSource answers from a journal where it can, which spares reading the commit and its folders.

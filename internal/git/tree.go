@@ -92,7 +92,8 @@ func (t *tree) resolve(name string) (place, error) {
 		return place{}, fs.ErrInvalid
 	}
 	hops := 0
-	trail, err := follow([]place{{t.source, entry{path: ".", kind: folder}}}, name, &hops)
+	const usualDepth = 8
+	trail, err := follow(append(make([]place, 0, usualDepth), place{t.source, entry{path: ".", kind: folder}}), name, &hops)
 	if err != nil {
 		return place{}, err
 	}
@@ -101,7 +102,9 @@ func (t *tree) resolve(name string) (place, error) {
 
 // follow extends a trail of folders, which starts at the root, by a relative path.
 func follow(trail []place, name string, hops *int) ([]place, error) {
-	for part := range strings.SplitSeq(name, "/") {
+	for more := true; more; {
+		var part string
+		part, name, more = strings.Cut(name, "/")
 		at, err := trail[len(trail)-1].entered()
 		switch {
 		case err != nil:

@@ -26,7 +26,7 @@ func (r *Repository) commitSource(hash string) (*commitSource, error) {
 }
 
 func (r *Repository) lazyCommitSource(hash string) *commitSource {
-	return &commitSource{stored{r}, sync.OnceValues(func() (entry, error) {
+	return &commitSource{stored: stored{r}, root: sync.OnceValues(func() (entry, error) {
 		if hash == "" {
 			return entry{kind: folder}, nil
 		}
@@ -73,14 +73,16 @@ func (s stored) expect(entries []entry) {
 type commitSource struct {
 	stored
 	// root returns the top folder, which has no ID in the empty tree.
-	root func() (entry, error)
+	root    func() (entry, error)
+	folders memo[entry]
 }
 
 func (s *commitSource) stat(name string) (entry, error) {
 	if name == "." {
 		return s.root()
 	}
-	parent, err := s.stat(path.Dir(name))
+	dir := path.Dir(name)
+	parent, err := s.folders.get(dir, func() (entry, error) { return s.stat(dir) })
 	if err != nil || parent.kind != folder {
 		return entry{}, err
 	}

@@ -39,9 +39,14 @@ type Git struct {
 // NewGit prepares to read the history that ends at a commit, for the contracts of a set.
 func NewGit(repository *git.Repository, commit string, catalog *contract.Catalog, set *contract.Set, fetch contract.Fetch) *Git {
 	folders := topFolders(set)
+	// Every version asks for the config of its commit, which the walk can note on its way.
+	walked := folders
+	if fs.ValidPath(set.Config.File) {
+		walked = append(slices.Clip(folders), set.Config.File)
+	}
 	g := &Git{
 		repository: repository, catalog: catalog, config: set.Config, fetch: fetch, folders: folders,
-		log: sync.OnceValues(func() (*git.History, error) { return repository.History(commit, folders) }),
+		log: sync.OnceValues(func() (*git.History, error) { return repository.History(commit, walked) }),
 	}
 	g.moves.all = sync.OnceValues(func() (*moves, error) { return g.findMoves(folders) })
 	return g

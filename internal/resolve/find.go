@@ -36,8 +36,21 @@ func (r *Resolver) find(referrer string, format schema.Type, need schema.Need) (
 	return named, false, nil
 }
 
-// atPath tries the places where a need's path can start.
+type pathFrom struct {
+	folder, path string
+	fromRoot     bool
+}
+
+// atPath is tryStarts, shared by the files of a folder. Only a file that might find itself has its own answer.
 func (r *Resolver) atPath(referrer string, need schema.Need) ([]string, error) {
+	if path.Base(path.Clean(need.Path)) == path.Base(referrer) {
+		return r.tryStarts(referrer, need)
+	}
+	return r.named.Get(pathFrom{path.Dir(referrer), need.Path, need.FromRoot}, func() ([]string, error) { return r.tryStarts(referrer, need) })
+}
+
+// tryStarts tries the places where a need's path can start.
+func (r *Resolver) tryStarts(referrer string, need schema.Need) ([]string, error) {
 	starts := []string{path.Dir(referrer)}
 	if need.FromRoot {
 		holders := slices.DeleteFunc(ancestors(referrer), func(dir string) bool { return !slices.Contains(r.ImportRoots, dir) })

@@ -35,6 +35,7 @@ type Resolver struct {
 	Likely func(referrer string, need schema.Need) ([]string, error)
 
 	indexes memo.Map[folder, map[string][]string]
+	named   memo.Map[pathFrom, []string]
 }
 
 // Pinned supplies a need from outside the tree, or returns nil.

@@ -34,7 +34,9 @@ func parseText(content string) (*document, error) {
 	if err := checkNesting(content); err != nil {
 		return nil, err
 	}
-	if tree, spans := parsePlain(content); tree != nil {
+	plain := plainParsers.Get().(*plainParser)
+	defer plainParsers.Put(plain)
+	if tree, spans := plain.parse(content); tree != nil {
 		return build(content, tree, spans)
 	}
 	return parseInFull(content)

@@ -2,6 +2,7 @@ package protobuf
 
 import (
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/bufbuild/protocompile/ast"
@@ -12,12 +13,17 @@ import (
 // plainParser reads the constructs that most contracts keep to, several times faster than
 // protocompile, whose parser would take most of a run. It makes the same tree, as far as the
 // builder looks at it. It reports no errors: at anything else it gives up, and protocompile decides.
-type plainParser struct{ plainTokens }
+type plainParser struct {
+	plainTokens
+	fields arena[ast.FieldNode]
+}
 
-// parsePlain returns a file's tree and the spans of its tokens, or nil if it gives up.
-func parsePlain(content string) (*ast.FileNode, []schema.Span) {
-	const bytesPerToken = 6
-	p := plainParser{plainTokens{content: content, spans: make([]schema.Span, 0, len(content)/bytesPerToken)}}
+var plainParsers = sync.Pool{New: func() any { return &plainParser{} }}
+
+// parse returns a file's tree and the spans of its tokens, or nil if it gives up. Both last until the next call.
+func (p *plainParser) parse(content string) (*ast.FileNode, []schema.Span) {
+	p.plainTokens = plainTokens{content: content, spans: p.spans[:0], names: p.names[:0], numbers: p.numbers[:0], symbols: p.symbols[:0]}
+	p.fields = p.fields[:0]
 	p.scan(0)
 	p.require(!strings.Contains(content, "\x00") && utf8.ValidString(content))
 	p.expect("syntax")
@@ -104,7 +110,7 @@ func (p *plainParser) messageElement() ast.MessageElement {
 }
 
 func (p *plainParser) field(label ast.FieldLabel) *ast.FieldNode {
-	return &ast.FieldNode{Label: label, FldType: p.typeName(), Name: p.name(), Tag: p.tag(), Options: p.options(), Semicolon: p.symbol(";")}
+	return p.fields.keep(&ast.FieldNode{Label: label, FldType: p.typeName(), Name: p.name(), Tag: p.tag(), Options: p.options(), Semicolon: p.symbol(";")})
 }
 
 func (p *plainParser) mapField() *ast.MapFieldNode {

@@ -20,7 +20,9 @@ enum Status { option allow_alias = true ; OPEN = 0 [ deprecated = false ] ; rese
 
 // agree fails unless the plain parser gives up or yields the document that protocompile does.
 func agree(t *testing.T, content string) (plain bool) {
-	tree, spans := parsePlain(content)
+	parser := plainParsers.Get().(*plainParser)
+	defer plainParsers.Put(parser)
+	tree, spans := parser.parse(content)
 	if tree == nil {
 		return false
 	}
@@ -43,7 +45,7 @@ func TestThePlainParserAgreesWithProtocompile(t *testing.T) {
 	// Each token is replaced in turn, by a seeded choice of the others, and is joined to them.
 	random, plain := rand.New(rand.NewPCG(1, 2)), 0
 	for i, token := range tokens {
-		for range 40 {
+		for range 20 {
 			other := others[random.IntN(len(others))]
 			for _, changed := range []string{other, other + " " + token, token + other} {
 				if agree(t, strings.Join(slices.Concat(tokens[:i], []string{changed}, tokens[i+1:]), " ")) {

@@ -17,6 +17,18 @@ type plainTokens struct {
 	spans  []schema.Span
 	next   string
 	gaveUp bool
+
+	names   arena[ast.IdentNode]
+	numbers arena[ast.UintLiteralNode]
+	symbols arena[ast.RuneNode]
+}
+
+// arena holds one kind of node in memory that serves file after file.
+type arena[T any] []T
+
+func (a *arena[T]) keep(node *T) *T {
+	*a = append(*a, *node)
+	return &(*a)[len(*a)-1]
 }
 
 func (p *plainTokens) require(holds bool) {
@@ -81,7 +93,7 @@ func (p *plainTokens) expect(text string) { p.require(p.accept(text)) }
 func (p *plainTokens) symbol(char string) *ast.RuneNode {
 	p.require(p.next == char)
 	_, token := p.take()
-	return ast.NewRuneNode(rune(char[0]), token)
+	return p.symbols.keep(ast.NewRuneNode(rune(char[0]), token))
 }
 
 // inBlock reports whether a block has another element, and otherwise moves past its end.
@@ -96,14 +108,14 @@ func isName(word string) bool {
 
 func (p *plainTokens) name() *ast.IdentNode {
 	p.require(isName(p.next))
-	return ast.NewIdentNode(p.take())
+	return p.names.keep(ast.NewIdentNode(p.take()))
 }
 
 func (p *plainTokens) dottedName() *ast.IdentNode {
 	for part := range strings.SplitSeq(strings.TrimPrefix(p.next, "."), ".") {
 		p.require(isName(part))
 	}
-	return ast.NewIdentNode(p.take())
+	return p.names.keep(ast.NewIdentNode(p.take()))
 }
 
 // typeName leaves to protocompile a name that starts with a word which might begin a statement.
@@ -127,5 +139,5 @@ func (p *plainTokens) number() *ast.UintLiteralNode {
 	value, err := strconv.ParseUint(p.next, 10, 31)
 	p.require(err == nil && (p.next[0] != '0' || p.next == "0"))
 	_, token := p.take()
-	return ast.NewUintLiteralNode(value, token)
+	return p.numbers.keep(ast.NewUintLiteralNode(value, token))
 }
