@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -39,7 +40,14 @@ func (b *bench) registry() {
 	}
 	idle := requests(p.check(0))
 	b.table.requests("Registry, nothing changed", idle, 9)
-	b.table.requests("Registry, 2 subjects of ours, both changed", requests(b.twoSubjects(p)), 14)
+	b.table.requests("Registry, a release with nothing to register", requests(in(p.Repo, b.binary, "release", "--evidence-dir", b.TempDir()).saying("1000 already there")), 14)
+
+	small := b.avroProject(avroShape{files: 2, versions: p.Versions, commits: p.Versions})
+	small.Env["SCHEMA_REGISTRY_URL"] = server.URL
+	for changed := 1; changed <= small.Files; changed++ {
+		small.change(changed)
+		b.table.requests(fmt.Sprintf("Registry, only 2 subjects ours, %d changed", changed), requests(small.check(changed)), 14)
+	}
 
 	p.change(changed)
 	ours := b.first(p.Repo, p.check(changed, "--require-registry"))
@@ -49,14 +57,6 @@ func (b *bench) registry() {
 		curl = b.once(in(p.Repo, "sh", "-c", curlLoop, "sh", b.requestBodies(p)).saying(`"is_compatible":true`), false)
 	}
 	b.table.time("Registry, 10 of 1,000 subjects changed", b.measure(b.runs, ours)[0], "curl loop", curl, 1.0/20)
-}
-
-// twoSubjects is a check in a small repository that shares the project's registry.
-func (b *bench) twoSubjects(p project) job {
-	small := b.avroProject(avroShape{files: 2, versions: p.Versions, commits: p.Versions})
-	small.Env["SCHEMA_REGISTRY_URL"] = p.Env["SCHEMA_REGISTRY_URL"]
-	small.change(2)
-	return small.check(2)
 }
 
 // requestBodies writes each subject's candidate to a file of the subject's name.

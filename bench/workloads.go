@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-
-	"github.com/schemagate/schemagate/internal/git/gittest"
 )
 
 func (b *bench) startup() {
@@ -64,28 +62,32 @@ func (b *bench) consumers() {
 	without := b.withOneChange(selfContained)
 	with := without
 	with.Repo = without.Clone()
-	with.Git("tag", "deployed", "HEAD~3000")
-	with.CommitFile("schemagate.yaml", inventory(with.Workload, 12))
+	with.declareConsumers()
 	with.Git("remote", "remove", "origin")
 	with.change(1)
 	costs := b.measure(b.runs, with.check(1, "--all"), without.check(1, "--all"))
 	b.table.time("`check --all`, 12 consumers a contract", costs[0], "none", costs[1], 1.25)
 }
 
-// inventory declares consumers that each use three fields. Every other one also runs a reader that is three versions old.
-func inventory(w gittest.Workload, each int) string {
-	var text strings.Builder
-	text.WriteString("version: 1\nconsumers:\n")
-	for file := range w.Files {
-		for consumer := range each {
-			fmt.Fprintf(&text, "  - name: service-%d\n    owner: team-%d\n    subject: %s\n    uses: [total, %s, %s]\n",
-				(file+17*consumer)%300, consumer, subject(file), fieldName(file, 2+consumer), fieldName(file, 3+consumer))
-			if consumer%2 == 0 {
-				text.WriteString("    reader: {ref: deployed}\n")
-			}
-		}
+// declareConsumers gives each contract twelve, from a file for each team. Four run an old
+// release, four share a reader file, and four only list the fields that they use.
+func (p project) declareConsumers() {
+	p.Git("tag", "deployed", "HEAD~3000")
+	p.Write("schemagate.yaml", "version: 1\ninclude: teams/*.yaml\n")
+	readerFile := func(file int) string { return "readers/" + subject(file) + ".avsc" }
+	for file := range p.Files {
+		p.Write(readerFile(file), p.Content(file, p.Versions-5))
 	}
-	return text.String()
+	for team := range 12 {
+		var text strings.Builder
+		for file := range p.Files {
+			fmt.Fprintf(&text, "  - name: service-%d\n    owner: team-%[1]d\n    subject: %s\n    uses: [total, %s, %s]\n",
+				team, subject(file), fieldName(file, 2+team), fieldName(file, 3+team))
+			text.WriteString([]string{"    reader: {ref: deployed}\n", "    reader: {file: " + readerFile(file) + "}\n", ""}[team%3])
+		}
+		p.Write(fmt.Sprintf("teams/team-%d.yaml", team), "consumers:\n"+text.String())
+	}
+	p.Commit("Declare the consumers")
 }
 
 // subject is the name that a generated file has without a config.

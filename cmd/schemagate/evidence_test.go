@@ -254,14 +254,3 @@ func TestANoOpReleaseOfAThousandSubjectsTakesAFewRequests(t *testing.T) {
 		t.Errorf("it took %d requests: %v", len(requests), requests[:15])
 	}
 }
-
-func BenchmarkNoOpRelease(b *testing.B) {
-	repo, server, dir := manyReleased(b, 1000)
-	for b.Loop() {
-		written := runJSON(b, repo, 0, "release", "--evidence-dir", dir).Release.Evidence
-		if err := os.Remove(written); err != nil {
-			b.Fatal(err)
-		}
-	}
-	b.ReportMetric(float64(server.Count(""))/float64(b.N), "requests/op")
-}

@@ -9,6 +9,6 @@ var ballast []byte
 // collector starts at 4 MB and runs a dozen times in a short check; a higher GOGC would multiply a large heap.
 func spareCollector() {
 	if ballast == nil && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, 32<<20)
+		ballast = make([]byte, 16<<20)
 	}
 }

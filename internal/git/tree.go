@@ -92,7 +92,7 @@ func (t *tree) resolve(name string) (place, error) {
 		return place{}, fs.ErrInvalid
 	}
 	hops := 0
-	const usualDepth = 8
+	const usualDepth = 5
 	trail, err := follow(append(make([]place, 0, usualDepth), place{t.source, entry{path: ".", kind: folder}}), name, &hops)
 	if err != nil {
 		return place{}, err

@@ -25,9 +25,11 @@ type Git struct {
 	repository *git.Repository
 	catalog    *contract.Catalog
 	config     *config.Config
-	fetch      contract.Fetch
-	folders    []string
-	log        func() (*git.History, error)
+	// configID is the blob ID of today's config, or "".
+	configID string
+	fetch    contract.Fetch
+	folders  []string
+	log      func() (*git.History, error)
 
 	configs memo.Map[string, *config.Config]
 	rivals  rivalIndex
@@ -47,6 +49,9 @@ func NewGit(repository *git.Repository, commit string, catalog *contract.Catalog
 	g := &Git{
 		repository: repository, catalog: catalog, config: set.Config, fetch: fetch, folders: folders,
 		log: sync.OnceValues(func() (*git.History, error) { return repository.History(commit, walked) }),
+	}
+	if set.Tree != nil {
+		g.configID, _ = set.Tree.BlobID(set.Config.File)
 	}
 	g.moves.all = sync.OnceValues(func() (*moves, error) { return g.findMoves(folders) })
 	return g
@@ -160,7 +165,7 @@ func (g *Git) configAt(tree git.Tree) (*config.Config, error) {
 		return g.config, nil
 	}
 	id, err := tree.BlobID(g.config.File)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && id == g.configID {
 		return g.config, nil
 	}
 	if err != nil {

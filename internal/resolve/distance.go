@@ -33,7 +33,12 @@ func CommonFolder(a, b string) string {
 // CompareNearness is negative if a is nearer to the referrer than b: reached by
 // fewer steps up, or else by fewer steps down.
 func CompareNearness(referrer, a, b string) int {
-	sharedDepth := func(file string) int { return len(ancestors(path.Join(CommonFolder(referrer, file), "file"))) }
+	sharedDepth := func(file string) int {
+		if folder := CommonFolder(referrer, file); folder != "." {
+			return 1 + strings.Count(folder, "/")
+		}
+		return 0
+	}
 	return cmp.Or(sharedDepth(b)-sharedDepth(a), strings.Count(a, "/")-strings.Count(b, "/"))
 }
 

@@ -14,7 +14,11 @@ const rootKey = "(schema)"
 
 // Outline lists each named type once, followed by its fields or symbols.
 func (s *linked) Outline() []schema.Element {
-	var elements []schema.Element
+	size := 1
+	for _, n := range s.named {
+		size += 1 + len(n.fields) + len(n.symbols)
+	}
+	elements := make([]schema.Element, 0, size)
 	if !s.root.kind.named() {
 		elements = append(elements, schema.Element{
 			Kind: schema.TypeElement, Key: rootKey, Path: rootKey, Name: rootKey, Type: s.root.String(),
