@@ -28,7 +28,7 @@ func (b *bench) generate(w gittest.Workload, shared gittest.Files) project {
 		repo.Import(slices.Values([]gittest.Files{shared}))
 	}
 	repo.Import(w.History)
-	repo.Git("repack", "-a", "-d", "-f", "-q")
+	repo.Git("repack", "-a", "-d", "-f", "-q", "--window=3")
 	return project{repo, w, b.binary}
 }
 
