@@ -50,8 +50,8 @@ environments:
 func TestFaultsOfTheConfigExit2(t *testing.T) {
 	repo := branched(t, gittest.Files{orderFile: orderV1, moneyFile: moneyV1})
 	for text, want := range map[string]string{
-		"defaults:\n  compatability: FULL\n":                                                                      `schemagate.yaml:2:3: `,
-		"rules:\n  avro/field-needs-defualt: off\n":                                                               `did you mean "` + needsDefault,
+		"defaults:\n  compatibilit: FULL\n":                                                                       `schemagate.yaml:2:3: `,
+		"rules:\n  avro/field-need-default: off\n":                                                                `did you mean "` + needsDefault,
 		"rules:\n  schema/malformed: warning\n":                                                                   "cannot be changed",
 		"contracts:\n  - files: contracts/order/*.avsc\n":                                                         "matches no schema",
 		"contracts:\n  - {files: contracts/**, subject: same}\n":                                                  "both have the subject",
@@ -108,6 +108,15 @@ func TestABrokenConfigAtTheBaseCanBeMended(t *testing.T) {
 	runJSON(t, repo, 0, "check").only("history/base-uncertain")
 	repo.Write(orderFile, orderRequired)
 	run(t, repo, 1, "check")
+}
+
+func TestMendingAConsumersMisspeltSubjectLoosensNothing(t *testing.T) {
+	reading := func(subject string) string {
+		return configFor("") + "consumers:\n  - {name: invoicing, owner: finance, subject: " + subject + ", uses: [id]}\n"
+	}
+	repo := branched(t, gittest.Files{orderFile: orderV1, configFile: reading("order-value")})
+	repo.Write(configFile, reading("orders-value"))
+	runJSON(t, repo, 0, "check").only()
 }
 
 func TestABrokenFileKeepsItsRecordSubject(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -52,13 +53,13 @@ func TestOneFindingNamesEveryVersionThatBreaks(t *testing.T) {
 }
 
 func TestRetentionKeepsReplayableVersionsReadable(t *testing.T) {
-	for age, code := range map[time.Duration]int{30: 1, 120: 0} {
-		t.Run((age * 24 * time.Hour).String(), func(t *testing.T) {
+	for days, code := range map[int]int{30: 1, 120: 0} {
+		t.Run(strconv.Itoa(days)+" days", func(t *testing.T) {
 			t.Parallel()
 			repo := gittest.New(t)
 			repo.Now = time.Now().AddDate(-2, 0, 0)
 			commit(repo, gittest.Files{orderFile: valueAsString, "schemagate.yaml": configFor("compatibility: BACKWARD, retention: 90d")})
-			repo.Now = time.Now().Add(-age * 24 * time.Hour)
+			repo.Now = time.Now().AddDate(0, 0, -days)
 			commit(repo, gittest.Files{orderFile: orderV1})
 			repo.Write(orderFile, valueAsInt)
 			equal(t, "the registry's verdict", *runJSON(t, repo, code, "check").subject("orders-value").RegistryAccepts, true)

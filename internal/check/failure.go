@@ -16,7 +16,7 @@ import (
 // Failures says what class of trouble an error is; joined errors give one failure each.
 // What is neither git's nor the registry's is usage, configuration or local I/O.
 func Failures(subject string, err error) []Failure {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join is split
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var failures []Failure
 		for _, part := range joined.Unwrap() {
 			failures = append(failures, Failures(subject, part)...)

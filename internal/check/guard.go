@@ -92,6 +92,10 @@ func (g *Gate) configFindings() []finding.Finding {
 	if g.base != nil {
 		base = g.base.set.Config
 		findings = g.policy.LoosenedConfig(base, outline.Meaning(base.Meaning).Names(), outline.Meaning(g.Set.Config.Meaning).Names())
+		// A consumer that named no contract guarded nothing, so mending the name loosens nothing.
+		findings = slices.DeleteFunc(findings, func(f finding.Finding) bool {
+			return f.Consumer != nil && !slices.ContainsFunc(g.base.set.Contracts, func(c *contract.Contract) bool { return c.Name == f.Path })
+		})
 		findings = append(findings, g.movedEnvironments()...)
 		if g.base.Commit == "" {
 			findings = nil // a first commit has no gate to loosen

@@ -24,7 +24,7 @@ func (g *Gate) pair(base *baseline, olds []*baseItem) ([]*baseItem, error) {
 		namesakes := byName[item.Name]
 		if i := slices.IndexFunc(namesakes, func(old *baseItem) bool { return old.File == item.File }); i >= 0 {
 			item.old = namesakes[i]
-		} else if len(namesakes) == 1 && claims[item.Name] == 1 && !(namesakes[0].Guessed && len(g.Set.OfFile(namesakes[0].File)) > 0) {
+		} else if len(namesakes) == 1 && claims[item.Name] == 1 && (!namesakes[0].Guessed || len(g.Set.OfFile(namesakes[0].File)) == 0) {
 			item.old = namesakes[0]
 		} else if len(byFile[item.File]) == 0 {
 			added = append(added, item.File)

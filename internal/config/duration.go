@@ -23,6 +23,8 @@ func FormatDuration(d time.Duration) string {
 	switch {
 	case d == Forever:
 		return "forever"
+	case d > 0 && d%(365*day) == 0:
+		return fmt.Sprintf("%dy", d/(365*day))
 	case d%day == 0:
 		return fmt.Sprintf("%dd", d/day)
 	}
