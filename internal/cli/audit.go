@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -33,7 +32,7 @@ registry, such as a restored or standby one. Any mismatch exits 7. It checks no 
 			}
 			result, err := a.verify(a.flags.path(files[0]), offline)
 			if err == nil {
-				a.showAs(report.Verification, result, "")
+				a.finish(result)
 			}
 			return err
 		},
@@ -109,8 +108,7 @@ never released, and references behind their subject. Any of them exits 7. It wri
 			options := a.gateOptions(paths)
 			options.Candidate, options.History, options.Registry, options.Server = check.Committed, check.NoHistory, client, client
 			return a.runGate(options, func(gate *check.Gate) (*check.Result, view) {
-				result := audit.Drift(a.ctx, gate)
-				return result, view{text: func(out *bytes.Buffer, options report.Options) { report.Drift(out, result, options) }}
+				return audit.Drift(a.ctx, gate), view{}
 			})
 		},
 	}

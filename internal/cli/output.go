@@ -50,7 +50,7 @@ func (a *app) show(result *check.Result, v view) {
 		panic(err) // the format was checked
 	}
 	destination := a.stdout
-	if format == "text" && len(result.Errors) > 0 && len(result.Subjects) == 0 && v.text == nil {
+	if format == "text" && len(result.Errors) > 0 && len(result.Subjects) == 0 && v.text == nil && result.Release == nil && result.Verification == nil {
 		destination = a.stderr // a run that could not start has no results
 	}
 	if _, err := destination.Write(out.Bytes()); err != nil {

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/release"
 	"github.com/schemagate/schemagate/internal/report"
 )
@@ -40,7 +38,7 @@ can be run again after any failure. Paths limit it to some contracts and what th
 			options.Warn = func(message string) { fmt.Fprintln(a.stderr, "warning:", report.Plain(message)) }
 			result, root, err := release.Run(a.ctx, options)
 			if err == nil {
-				a.showAs(report.Release, result, root)
+				a.show(result, view{root: root})
 			}
 			return err
 		},
@@ -53,11 +51,6 @@ can be run again after any failure. Paths limit it to some contracts and what th
 	flags.BoolVar(&makeLatest, "make-latest", false, "make a schema that equals an older version the latest again")
 	flags.BoolVar(&options.ApplyConfig, "apply-config", false, "set the declared level, JSON policy and mode in the registry")
 	return command
-}
-
-// showAs shows a result whose text is not the gate's report.
-func (a *app) showAs(text func(*bytes.Buffer, *check.Result, report.Options), result *check.Result, root string) {
-	a.show(result, view{root: root, text: func(out *bytes.Buffer, options report.Options) { text(out, result, options) }})
 }
 
 func (a *app) optionalPath(name string) string {

@@ -13,10 +13,21 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 )
 
-// Verification renders the result of verify as text.
-func Verification(out *bytes.Buffer, result *check.Result, options Options) {
-	p, v := textPrinter{out, options}, result.Verification
-	p.problems(result)
+// ownClosing sums up a release, a verification or a drift report. It is empty for the gate's results.
+func ownClosing(result *check.Result) (headline, facts string) {
+	switch {
+	case result.Release != nil:
+		return releaseHeadline(result.Release), releaseFacts(result)
+	case result.Verification != nil:
+		return stateHeadline(result, "verified", "does not verify"), verificationFacts(result)
+	case result.Drift != nil:
+		return stateHeadline(result, "no drift", "drift"), driftFacts(result)
+	}
+	return "", ""
+}
+
+func verificationFacts(result *check.Result) string {
+	v := result.Verification
 	var files, outcome string
 	if v.Commit != "" {
 		files = fmt.Sprintf("%s as commit %s has them", cmp.Or(plural(v.Files, "file"), "no files"), finding.ShortCommit(v.Commit))
@@ -28,7 +39,7 @@ func Verification(out *bytes.Buffer, result *check.Result, options Options) {
 	if result.Registry != nil {
 		versions = fmt.Sprintf("%s as registry %s has them", cmp.Or(plural(v.Versions, "version"), "no versions"), result.Registry.URL)
 	}
-	p.verdict(result.ExitCode == 0, stateHeadline(result, "verified", "does not verify"), v.Kind+" "+v.File, plural(mismatches(result), "difference"), files, versions, outcome)
+	return joinFilled("; ", v.Kind+" "+v.File, plural(mismatches(result), "difference"), files, versions, outcome)
 }
 
 func mismatches(result *check.Result) int {
@@ -45,24 +56,26 @@ func stateHeadline(result *check.Result, good, bad string) string {
 	return good
 }
 
-// Drift renders the result of drift as text.
-func Drift(out *bytes.Buffer, result *check.Result, options Options) {
-	p := textPrinter{out, options}
-	p.problems(result)
+func (p textPrinter) driftNotes(drifts []check.Drift) {
+	for _, drift := range drifts {
+		if drift.Kind != check.EarlierVersion && !drift.Fails {
+			fmt.Fprintf(p.out, "%s %s\n", p.paint(cyan, "note:"), Plain(drift.Subject+": "+drift.Message))
+		}
+	}
+}
+
+func driftFacts(result *check.Result) string {
 	earlier := 0
 	for _, drift := range result.Drift {
 		if drift.Kind == check.EarlierVersion {
 			earlier++
-		} else if !drift.Fails {
-			fmt.Fprintf(out, "%s %s\n", p.paint(cyan, "note:"), Plain(drift.Subject+": "+drift.Message))
 		}
 	}
 	var older string
 	if earlier > 0 {
 		older = plural(earlier, "version") + " older than git's history"
 	}
-	p.verdict(result.ExitCode == 0, stateHeadline(result, "no drift", "drift"),
-		plural(mismatches(result), "difference"), plural(len(result.Subjects), "subject"), older, summary{result: result}.registry())
+	return joinFilled("; ", plural(mismatches(result), "difference"), plural(len(result.Subjects), "subject"), older, summary{result: result}.registry())
 }
 
 // Trace renders a trace as text.

@@ -30,12 +30,29 @@ func markdownWithin(result *check.Result, limit int) string {
 	s := summarize(result, entries)
 	share := limit / 8
 
-	head := fmt.Sprintf("## schemagate: %s\n\n**Result:** %s\n", s.headline(), prose(s.facts())) +
-		section("No verdict", "failure", s.failures, markdownFailure, share)
+	head := markdownHead(s, share)
 	tail := section("Rollout order", "order", rolloutsOf(result), markdownRollout, share) +
 		section("Affected consumers", "consumer", consumersOf(entries), markdownConsumer, share) +
 		markdownWaivers(waiverLines(result, entries), share)
 	return head + section("Findings", "finding", entries, markdownEntry, limit-len(head)-len(tail)) + tail
+}
+
+// markdownHead gives the outcome and what stood in its way, and for a release what it wrote.
+func markdownHead(s summary, share int) string {
+	const opening = "## schemagate: %s\n\n**Result:** %s\n"
+	headline, facts := ownClosing(s.result)
+	if headline == "" {
+		return fmt.Sprintf(opening, s.headline(), prose(s.facts())) + section("No verdict", "failure", s.failures, markdownFailure, share)
+	}
+	head := fmt.Sprintf(opening, headline, prose(facts)) + section("Errors", "failure", s.failures, markdownFailure, 2*share)
+	if release := s.result.Release; release != nil {
+		head += section(undone(release, "Plan", "Writes"), "write", actionsOf(release, finding.Place.String), markdownAction, 2*share)
+	}
+	return head
+}
+
+func markdownAction(a action) string {
+	return fmt.Sprintf("- **%s** %s\n", a.verb, prose(joinFilled("; refers to ", a.object, a.references)))
 }
 
 // section renders as many items as fit in limit bytes, and says how many do not.

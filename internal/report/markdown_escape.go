@@ -9,7 +9,18 @@ import (
 // every word that is not an ordinary one as code. Backslashes would not do:
 // forges find mentions, issue numbers and addresses after they remove them.
 func prose(text string) string {
-	words := strings.Split(plainWithin(text, maxProseBytes), " ")
+	text = plainWithin(text, maxProseBytes)
+	// A hint's command stays in one piece, so that it can be copied.
+	if before, rest, ok := strings.Cut(text, " `"); ok && (strings.HasPrefix(rest, "schemagate ") || strings.HasPrefix(rest, "git ")) {
+		if command, after, ok := strings.Cut(rest, "`"); ok && (after == "" || after[0] == ' ' || strings.HasPrefix(after, ", ")) {
+			return proseWords(before) + " " + codeSpan(command) + proseWords(after)
+		}
+	}
+	return proseWords(text)
+}
+
+func proseWords(text string) string {
+	words := strings.Split(text, " ")
 	for i, word := range words {
 		punctuation := ",.:;)"
 		if strings.Contains(word, "(") {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -10,26 +9,31 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 )
 
-// Release renders the result of a release as text.
-func Release(out *bytes.Buffer, result *check.Result, options Options) {
-	p, release := textPrinter{out, options}, result.Release
-	p.problems(result)
-	for _, setting := range release.Settings {
-		verb := "set"
-		if !setting.Applied {
-			verb = undone(release, "would set", "not set")
-		}
-		fmt.Fprintf(out, "%s %s\n", p.paint(bold, verb), Plain(fmt.Sprintf("%s of %s from %s to %s", setting.Name, setting.Subject, setting.From, setting.To)))
-	}
-	counts := map[check.Progress]int{}
-	for _, step := range release.Steps {
-		if counts[step.Status]++; step.Status != check.Existing {
-			p.step(release, step)
+// release prints what a release wrote or would write.
+func (p textPrinter) release(result *check.Result) {
+	release := result.Release
+	for _, a := range actionsOf(release, p.place) {
+		fmt.Fprintf(p.out, "%s %s\n", p.paint(a.color, a.verb), Plain(a.object))
+		if a.references != "" {
+			p.detail("refers to", a.references)
 		}
 	}
-	if counts[check.Planned]+counts[check.Created] > 0 {
+	if counts := stepCounts(release); counts[check.Planned]+counts[check.Created] > 0 {
 		p.rollouts(result)
 	}
+}
+
+func stepCounts(release *check.Release) map[check.Progress]int {
+	counts := map[check.Progress]int{}
+	for _, step := range release.Steps {
+		counts[step.Status]++
+	}
+	return counts
+}
+
+// releaseFacts says how much was written, from where and to where.
+func releaseFacts(result *check.Result) string {
+	release, counts := result.Release, stepCounts(result.Release)
 	written := joinFilled(", ", count(counts[check.Created], "registered"), count(counts[check.Unconfirmed], "unconfirmed"),
 		count(counts[check.Planned], undone(release, "to register", "not registered")))
 	if written == "" {
@@ -39,7 +43,7 @@ func Release(out *bytes.Buffer, result *check.Result, options Options) {
 	if release.Evidence != "" {
 		kept = "evidence in " + release.Evidence
 	}
-	p.verdict(release.Outcome == evidence.Succeeded, releaseHeadline(release), joinFilled(", ", written, count(counts[check.Existing], "already there")),
+	return joinFilled("; ", joinFilled(", ", written, count(counts[check.Existing], "already there")),
 		joinFilled(" on ", "commit "+finding.ShortCommit(release.Commit), release.Branch), "registry "+result.Registry.URL, undone(release, "nothing was written", kept))
 }
 
@@ -58,7 +62,30 @@ func releaseHeadline(release *check.Release) string {
 	return undone(release, "dry run ", "release ") + string(release.Outcome)
 }
 
-func (p textPrinter) step(release *check.Release, step check.Step) {
+// action is one write that a release made or left undone, in words.
+type action struct {
+	verb, object, references string
+	color                    style
+}
+
+func actionsOf(release *check.Release, place func(finding.Place) string) []action {
+	var actions []action
+	for _, setting := range release.Settings {
+		verb := "set"
+		if !setting.Applied {
+			verb = undone(release, "would set", "not set")
+		}
+		actions = append(actions, action{verb: verb, color: bold, object: fmt.Sprintf("%s of %s from %s to %s", setting.Name, setting.Subject, setting.From, setting.To)})
+	}
+	for _, step := range release.Steps {
+		if step.Status != check.Existing {
+			actions = append(actions, stepAction(release, step, place(finding.Place{File: step.File})))
+		}
+	}
+	return actions
+}
+
+func stepAction(release *check.Release, step check.Step, file string) action {
 	verb, color, numbers := undone(release, "would register", "not registered"), yellow, ""
 	switch step.Status {
 	case check.Created:
@@ -74,10 +101,7 @@ func (p textPrinter) step(release *check.Release, step check.Step) {
 			references = append(references, fmt.Sprintf("%s version %d", reference.Subject, reference.Version))
 		}
 	}
-	fmt.Fprintf(p.out, "%s %s\n", p.paint(color, verb), Plain(step.Subject+numbers+" from "+p.place(finding.Place{File: step.File})))
-	if references != nil {
-		p.detail("refers to", strings.Join(references, ", "))
-	}
+	return action{verb, step.Subject + numbers + " from " + file, strings.Join(references, ", "), color}
 }
 
 // problems prints the findings and errors of a command that has a closing line of its own.

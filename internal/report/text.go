@@ -37,6 +37,15 @@ type textPrinter struct {
 
 func renderText(out *bytes.Buffer, result *check.Result, options Options) error {
 	p := textPrinter{out, options}
+	if headline, facts := ownClosing(result); headline != "" {
+		p.problems(result)
+		p.driftNotes(result.Drift)
+		if result.Release != nil {
+			p.release(result)
+		}
+		p.verdict(result.ExitCode == 0, headline, facts)
+		return nil
+	}
 	entries := entriesOf(result)
 	s := summarize(result, entries)
 	for _, e := range entries {
