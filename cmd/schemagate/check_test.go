@@ -232,3 +232,21 @@ func TestOneEditThatBreaksBothWaysIsShownOnce(t *testing.T) {
 	equal(t, "findings in the JSON report", len(findings), 2)
 	o.says(findings[0].Fingerprint, findings[1].Fingerprint)
 }
+
+func TestTheAdviceForANewRequiredPropertyIsEnough(t *testing.T) {
+	for name, others := range map[string]string{"open": "", "closed": `, "additionalProperties": false`} {
+		t.Run(name, func(t *testing.T) {
+			event := func(more string) string {
+				return `{"type": "object", "properties": {"a": {"type": "string"}` + more + others + "}"
+			}
+			repo := branched(t, gittest.Files{"old.schema.json": event("}"), "new.schema.json": event(`, "b": {"type": "string"}}, "required": ["b"]`)})
+			args := []string{"compare", "old.schema.json", "new.schema.json"}
+			if strings.Contains(run(t, repo, 1, args...).says(`take "b" out of "required"`).stdout, "json_policy: lenient") {
+				equal(t, "the object that needs the policy", name, "open")
+				args = append(args, "--json-policy", "lenient")
+			}
+			repo.Write("new.schema.json", event(`, "b": {"type": "string"}}`))
+			run(t, repo, 0, args...)
+		})
+	}
+}

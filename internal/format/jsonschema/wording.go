@@ -161,6 +161,9 @@ func (c change) wordRequired() finding.Finding {
 	}
 	f.Fix = fmt.Sprintf(c.pick(`take %q out of "required" and let consumers cope with its absence, `+newSubject,
 		`keep %q declared and in "required", `+consumersFirst), c.name)
+	if c.backward && writer.Entry("properties", c.name) == nil && reader.Entry("properties", c.name) != nil && !restrictsOthers(writer) {
+		f.Fix = fmt.Sprintf(`take %q out of "required" and, since the object is open, %s; `+newSubject, c.name, lenientPolicy)
+	}
 	return f
 }
 
