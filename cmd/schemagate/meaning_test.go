@@ -99,6 +99,9 @@ func TestAUnitIsFollowedIntoASwappedType(t *testing.T) {
 		"a namesake": {"e.avsc",
 			record("E", field("a", timed("x.Span", "ms")), field("b", timed("y.Span", "s")), field("c", `"x.Span"`)),
 			record("E", field("a", timed("x.Span", "ms")), field("b", timed("y.Span", "s")), field("c", `"y.Span"`)), true},
+		"a namesake that stays alone": {"e.avsc",
+			record("E", field("a", timed("y.Span", "s")), field("b", timed("x.Span", "ms"))),
+			record("E", field("a", timed("y.Span", "s")), field("b", `"y.Span"`)), true},
 		"one more branch": {"e.avsc", orderWithValue("[" + timed("A", "ms") + "]"), orderWithValue("[" + timed("B", "s") + "," + timed("A", "ms") + "]"), false},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -25,7 +26,8 @@ func (p Pair) swapsType() bool {
 	hasMore := func(a, b []string) bool {
 		return slices.ContainsFunc(a, func(word string) bool { return !slices.Contains(b, word) })
 	}
-	old, current := TypeWords(*p.Old), TypeWords(*p.New)
+	betweenNames := func(r rune) bool { return strings.ContainsRune(" ,|<>()[]", r) }
+	old, current := strings.FieldsFunc(p.Old.Type, betweenNames), strings.FieldsFunc(p.New.Type, betweenNames)
 	return hasMore(old, current) && hasMore(current, old)
 }
 
