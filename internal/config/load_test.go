@@ -266,7 +266,7 @@ func TestMerge(t *testing.T) {
 
 func TestDurations(t *testing.T) {
 	for written, want := range map[string]string{
-		"90d": "90d", "12h": "12h", "48h": "2d", "36h": "36h", "2w": "14d", "1Y": "365d", "0d": "0d", "Forever": "forever",
+		"90d": "90d", "12h": "12h", "48h": "2d", "36h": "36h", "2w": "14d", "1Y": "1y", "400d": "400d", "0d": "0d", "Forever": "forever",
 	} {
 		equal(t, FormatDuration(*mustParse(t, "defaults: {retention: "+written+"}").Defaults.Retention), want)
 	}
