@@ -51,7 +51,7 @@ func (b *bench) first(repo *gittest.Repo, j job) job {
 }
 
 // timePerJob is how long a job is repeated for, once it has run.
-const timePerJob = 5 * time.Second
+const timePerJob = 8 * time.Second
 
 // measure runs the jobs in turns, so that other load on the machine falls on all alike. A
 // first run warms the caches and is watched for memory, which would disturb a timed one.
@@ -63,7 +63,7 @@ func (b *bench) measure(runs int, jobs ...job) []cost {
 	walls, cpus, spent := make([][]time.Duration, len(jobs)), make([][]time.Duration, len(jobs)), make([]time.Duration, len(jobs))
 	for run := range max(runs, 1) {
 		for i, j := range jobs {
-			if run < 3 || spent[i] < timePerJob {
+			if run == 0 || spent[i] < timePerJob {
 				c := b.once(j, false)
 				walls[i], cpus[i], spent[i] = append(walls[i], c.wall), append(cpus[i], c.cpu), spent[i]+c.wall
 			}

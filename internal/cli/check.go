@@ -49,7 +49,7 @@ func (a *app) changeOptions(command *cobra.Command, flags changeFlags, paths []s
 
 // runGate opens the repository and shows what run makes of it.
 func (a *app) runGate(options check.Options, run func(*check.Gate) (*check.Result, view)) error {
-	spareCollector()
+	paceCollector()
 	return a.showWhenDone(func() (*check.Result, view, error) {
 		gate, err := check.Open(a.ctx, options)
 		if err != nil {

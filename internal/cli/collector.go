@@ -1,14 +1,18 @@
 package cli
 
-import "os"
+import (
+	"os"
+	"runtime/debug"
+)
 
 // ballast is never touched, so it takes no memory, but the garbage collector counts it as live.
 var ballast []byte
 
-// spareCollector lets the heap grow by a fixed amount more between collections. Left alone, the
-// collector starts at 4 MB and runs a dozen times in a short check; a higher GOGC would multiply a large heap.
-func spareCollector() {
+// paceCollector lets a small heap grow further between collections, and a large one less far.
+// Left alone, the collector runs a dozen times in a short check, and doubles a monorepo's memory.
+func paceCollector() {
 	if ballast == nil && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, 16<<20)
+		ballast = make([]byte, 48<<20)
+		debug.SetGCPercent(50)
 	}
 }

@@ -89,10 +89,18 @@ func (h *History) ChangesUnder(dir string) ([]Change, error) {
 	return h.changes(scope{path: path.Clean(dir), isDir: true})
 }
 
+// AddedOrDeletedUnder is ChangesUnder without the edits, which are most of a long history.
+func (h *History) AddedOrDeletedUnder(dir string) ([]Change, error) {
+	changes, err := h.changes(scope{path: path.Clean(dir), isDir: true, skipEdits: true})
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.Old != "" && c.New != "" }), err
+}
+
 // scope is a file, or all that is below a folder.
 type scope struct {
 	path  string
 	isDir bool
+	// skipEdits allows leaving out what only changed a file's content.
+	skipEdits bool
 }
 
 func (h *History) changes(s scope) ([]Change, error) {
@@ -120,7 +128,7 @@ func (h *History) edits(s scope) ([]edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	var edits []edit
+	var edits, own []edit
 	for name := s.path; name != "."; name = path.Dir(name) {
 		if i, ok := slices.BinarySearch(j.Paths, name); ok {
 			edits = j.appendEdits(edits, i)
@@ -128,7 +136,12 @@ func (h *History) edits(s scope) ([]edit, error) {
 	}
 	if s.isDir {
 		for i, end := rangeBelow(j.Paths, s.path, itself); i < end; i++ {
-			edits = j.appendEdits(edits, i)
+			own = j.appendEdits(own[:0], i)
+			for _, e := range own {
+				if !s.skipEdits || e.before.kind != regular || e.after.kind != regular {
+					edits = append(edits, e)
+				}
+			}
 		}
 	}
 	return edits, h.repo.ctx.Err()

@@ -78,7 +78,7 @@ func (h *History) behindDetour(dir string) bool {
 // replay finds the changes at one detour of a scope by reading trees.
 func (h *History) replay(s scope, name string) ([]Change, error) {
 	moments := map[int]bool{}
-	if err := h.findMoments(scope{name, s.isDir}, moments, map[string]bool{}, 0); err != nil {
+	if err := h.findMoments(scope{path: name, isDir: s.isDir}, moments, map[string]bool{}, 0); err != nil {
 		return nil, err
 	}
 	var changes []Change
@@ -128,7 +128,7 @@ func (h *History) findMoments(s scope, moments map[int]bool, seen map[string]boo
 		if within(e.after.path, s.path) {
 			target = path.Join(target, s.path[len(e.after.path):])
 		}
-		if err := h.findMoments(scope{target, s.isDir}, moments, seen, depth+1); err != nil {
+		if err := h.findMoments(scope{path: target, isDir: s.isDir}, moments, seen, depth+1); err != nil {
 			return err
 		}
 	}

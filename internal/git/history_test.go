@@ -60,6 +60,8 @@ func TestHistoryRecordsEveryChange(t *testing.T) {
 		for _, dir := range []string{"c", "c/d", "absent", "."} {
 			want := slices.DeleteFunc(slices.Clone(all), func(c Change) bool { return !within(dir, c.Path) })
 			equal(t, dir, slices.Equal(must(h.ChangesUnder(dir)), want), true)
+			want = slices.DeleteFunc(want, func(c Change) bool { return c.Old != "" && c.New != "" })
+			equal(t, dir+" without edits", slices.Equal(must(h.AddedOrDeletedUnder(dir)), want), true)
 		}
 		for i := 0; i < commits; i += 100 {
 			past, committed := must(h.Tree(i)), must(r.Tree(h.Hash(i)))

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"sync"
+
+	"github.com/schemagate/schemagate/internal/parallel"
 )
 
 // WorkTree returns the tracked files as they are on disk, and the untracked ones that
@@ -106,16 +108,13 @@ func (s *workSource) walk(dir string) ([]entry, error) {
 	for _, tracked := range s.staged.below(dir) {
 		names = append(names, tracked.path)
 	}
-	entries := make([]entry, 0, len(names))
-	for _, name := range names {
-		e, err := s.stat(name)
-		if err != nil {
-			e = entry{path: name, kind: regular} // reported to whoever reads it
+	entries, _ := parallel.Map(names, func(name string) (entry, error) {
+		if e, err := s.stat(name); err == nil {
+			return e, nil
 		}
-		if e.kind != absent && e.kind != folder {
-			entries = append(entries, e)
-		}
-	}
+		return entry{path: name, kind: regular}, nil // reported to whoever reads it
+	})
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.kind == absent || e.kind == folder })
 	s.staged.expect(entries)
 	return entries, s.repo.ctx.Err()
 }

@@ -32,13 +32,13 @@ func (g *Git) findMoves(folders []string) (*moves, error) {
 	}
 	found := &moves{addedAt: map[int][]string{}}
 	for _, folder := range folders {
-		changes, err := log.ChangesUnder(folder)
+		changes, err := log.AddedOrDeletedUnder(folder)
 		if err != nil {
 			return nil, err
 		}
 		for _, change := range changes {
 			switch {
-			case change.Old != "" && change.New != "" || schema.SyntaxOf(change.Path) == "":
+			case schema.SyntaxOf(change.Path) == "":
 			case change.Old == "":
 				found.addedAt[change.Index] = append(found.addedAt[change.Index], change.Path)
 			default:

@@ -54,7 +54,7 @@ func (g *Git) rivalsOf(log *git.History, choice resolve.Choice) ([]string, error
 
 func (g *Git) filesEverUnder(log *git.History, folder string) ([]string, error) {
 	return g.rivals.everUnder.Get(folder, func() ([]string, error) {
-		changes, err := log.ChangesUnder(folder)
+		changes, err := log.AddedOrDeletedUnder(folder)
 		var files []string
 		for _, change := range changes {
 			if change.Old == "" {

@@ -17,6 +17,10 @@ func Each[T any](items []T, do func(T)) {
 // EachOf is Each with a given number of workers. A panic in one of them is raised
 // again in the caller, where it can be recovered.
 func EachOf[T any](workers int, items []T, do func(T)) {
+	if len(items) == 1 {
+		do(items[0])
+		return
+	}
 	var (
 		next    atomic.Int64
 		group   sync.WaitGroup

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -198,28 +199,31 @@ func (r *Resolver) folderIndex(f folder) (map[string][]string, error) {
 // index maps each key to the files that supply it. A Protobuf file supplies every
 // tail of its path; other files supply what they define.
 func (r *Resolver) index(files []string, format schema.Type) (map[string][]string, error) {
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		return r.typeOf(file) != format || r.Hidden != nil && r.Hidden(file)
+	})
+	supplied, err := parallel.Map(files, func(file string) ([]string, error) { return r.keysOf(file, format) })
 	index := map[string][]string{}
-	for _, file := range files {
-		if r.typeOf(file) != format || r.Hidden != nil && r.Hidden(file) {
-			continue
-		}
-		if format == schema.Protobuf {
-			for tail, more := file, true; more; _, tail, more = strings.Cut(tail, "/") {
-				index[tail] = append(index[tail], file)
-			}
-			continue
-		}
-		parsed, _, err := r.Library.read(r.Tree, file, SyntaxFor(file, format), true)
-		if err != nil {
-			return nil, err
-		}
-		if parsed.Document != nil {
-			for _, symbol := range parsed.Document.Defines() {
-				index[symbol] = append(index[symbol], file)
-			}
+	for i, keys := range supplied {
+		for _, key := range keys {
+			index[key] = append(index[key], files[i])
 		}
 	}
-	return index, nil
+	return index, err
+}
+
+func (r *Resolver) keysOf(file string, format schema.Type) (keys []string, err error) {
+	if format == schema.Protobuf {
+		for tail, more := file, true; more; _, tail, more = strings.Cut(tail, "/") {
+			keys = append(keys, tail)
+		}
+		return keys, nil
+	}
+	parsed, _, err := r.Library.read(r.Tree, file, SyntaxFor(file, format), true)
+	if err != nil || parsed.Document == nil {
+		return nil, err
+	}
+	return parsed.Document.Defines(), nil
 }
 
 func (r *Resolver) typeOf(file string) schema.Type {
