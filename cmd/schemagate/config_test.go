@@ -72,6 +72,7 @@ func TestAChangeCannotLoosenItsOwnGateQuietly(t *testing.T) {
 		"a lenient policy":    {configFor(strict + ", json_policy: lenient"), "config/level-lowered"},
 		"a shorter retention": {configFor("compatibility: FULL_TRANSITIVE, retention: 30d"), "config/history-shortened"},
 		"a later history":     {configFor(strict + ", history_since: 2026-01-01"), "config/history-shortened"},
+		"files for a history": {configFor(strict + ", versioned: true"), "config/history-shortened"},
 		"a rule turned off":   {configFor(strict) + "rules: {" + needsDefault + ": off}\n", "config/rule-lowered"},
 		"a contract's rule":   {configFor(strict + ", rules: {" + needsDefault + ": note}"), "config/rule-lowered"},
 		"less meaning":        {configFor(strict) + "meaning: [unit, currency]\n", "config/requirement-dropped"},

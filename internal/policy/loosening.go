@@ -76,6 +76,10 @@ func (p *Policy) LoosenedContract(base *config.Config, old, current config.Setti
 	if current.HistorySince != "" && current.HistorySince != old.HistorySince {
 		findings = append(findings, loosened(historyShortened, place, "history_since", old.HistorySince, current.HistorySince))
 	}
+	// From then on the files are the history, and git's versions of them no longer count.
+	if versioned := func(s config.Settings) bool { return s.Versioned != nil && *s.Versioned }; versioned(current) && !versioned(old) {
+		findings = append(findings, loosened(historyShortened, place, "versioned", "false", "true"))
+	}
 	return append(findings, p.loweredRules(place, []ruleSettings{old.Rules, base.Rules}, []ruleSettings{current.Rules, p.config.Rules})...)
 }
 
