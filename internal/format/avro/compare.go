@@ -70,6 +70,11 @@ func (s *linked) Compare(old schema.Schema, options schema.CompareOptions) []fin
 
 	top := pair{c.reader.root, c.writer.root}
 	c.verdict.accepts(top.reader, top.writer)
+	if c.verdict.tooDeep {
+		f := invalidSchema.At(s.root.file.Place(s.root.span), "", "the types of the two versions meet deeper than the limit of %d levels", maxPairDepth)
+		f.Direction, f.Fix = c.direction, "shorten the chains of types, and give recursive types names that differ in more than the namespace"
+		return []finding.Finding{f}
+	}
 	clashes := slices.Clone(c.verdict.clashes)
 	c.walk(top.reader, top.writer, site{whole: top, slot: top})
 	trails := c.serveQueues()

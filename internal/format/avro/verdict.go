@@ -22,7 +22,14 @@ type verdict struct {
 	results map[pair]bool
 	clashes []aliasClash
 	unions  map[*node]map[string][]*node
+	depth   int
+	// tooDeep says that maxPairDepth was passed, which makes the results meaningless.
+	tooDeep bool
 }
+
+// maxPairDepth keeps the stack small. Two rings of namesakes meet in as many pairs as
+// the product of their sizes, each inside the one before.
+const maxPairDepth = 100_000
 
 // aliasClash is a reader's field that matches more than once, at which the registry gives up.
 type aliasClash struct {
@@ -40,9 +47,11 @@ func (v *verdict) accepts(r, w *node) bool {
 		return r.kind == w.kind || promotes(w.kind, r.kind)
 	}
 	result, known := v.results[pair{r, w}]
-	if !known {
+	if v.tooDeep = v.tooDeep || v.depth > maxPairDepth; !known && !v.tooDeep {
 		v.results[pair{r, w}] = true
+		v.depth++
 		result = v.judge(r, w)
+		v.depth--
 		v.results[pair{r, w}] = result
 	}
 	return result
