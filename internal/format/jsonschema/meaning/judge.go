@@ -16,8 +16,13 @@ import (
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
 
-// stepsPerValidation stops the library, which remembers nothing, on schemas that take it exponential time.
-const stepsPerValidation = 500_000
+// These stop the library, which remembers nothing, on schemas that take it exponential time.
+// Any other schema holds a value against each subschema only a few times.
+const (
+	leastValidationSteps = 10_000
+	mostValidationSteps  = 500_000
+	visitsPerSubschema   = 16
+)
 
 // judge validates with santhosh-tekuri/jsonschema. Its schemas are built directly
 // and not compiled from text: its compiler refuses schemas that the registry
@@ -58,7 +63,7 @@ func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
 			faults, err = nil, fmt.Errorf("it cannot be validated: %v", thrown)
 		}
 	}()
-	j.steps = stepsPerValidation
+	j.steps = int(min(leastValidationSteps+visitsPerSubschema*int64(len(j.nodes))*countValues(message), mostValidationSteps))
 	err = j.schemas[j.nodes[0]].Validate(plain)
 	if invalid, ok := errors.AsType[*validator.ValidationError](err); ok {
 		return j.leaves(invalid), nil
@@ -67,6 +72,17 @@ func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
 		return nil, errors.New("it cannot be validated: the schema refers to itself without end")
 	}
 	return nil, nil
+}
+
+func countValues(value *jsontree.Value) int64 {
+	count := int64(1)
+	for _, item := range value.Items {
+		count += countValues(item)
+	}
+	for _, member := range value.Members {
+		count += countValues(member.Value)
+	}
+	return count
 }
 
 func plainValue(value *jsontree.Value) (plain any, err error) {
