@@ -24,9 +24,14 @@ type Message struct {
 	Place finding.Place
 }
 
-// Digest identifies the message wherever it stands.
+// Digest identifies the message wherever it stands, whatever its order of keys and its escapes.
 func (m Message) Digest() string {
-	sum := sha256.Sum256(m.JSON)
+	decoder := json.NewDecoder(bytes.NewReader(m.JSON))
+	decoder.UseNumber()
+	var value any
+	_ = decoder.Decode(&value) // it was decoded before
+	canonical, _ := json.Marshal(value)
+	sum := sha256.Sum256(canonical)
 	return hex.EncodeToString(sum[:6])
 }
 

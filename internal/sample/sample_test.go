@@ -144,3 +144,18 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
+
+func TestADigestDependsOnTheValueAlone(t *testing.T) {
+	digest := func(text string) string { return Message{JSON: []byte(text)}.Digest() }
+	original := digest(`{"a":"é/","b":{"c":9007199254740993,"d":[1,2]}}`)
+	for text, same := range map[string]bool{
+		`{"b":{"d":[1,2],"c":9007199254740993},"a":"é/"}`:       true,
+		`{"a":"\u00e9\/","b":{"c":9007199254740993,"d":[1,2]}}`: true,
+		`{"a":"é/","b":{"c":9007199254740992,"d":[1,2]}}`:       false,
+		`{"a":"é/","b":{"c":9007199254740993,"d":[2,1]}}`:       false,
+	} {
+		if got := digest(text) == original; got != same {
+			t.Errorf("%s is the same message: %v, want %v", text, got, same)
+		}
+	}
+}
