@@ -26,7 +26,13 @@ func (a *app) client() (*registry.Client, error) {
 	} else if isTerminal(a.stderr) {
 		options.Progress = func(done, total int) { showProgress(a.stderr, done, total) }
 	}
-	return registry.New(options)
+	client, err := registry.New(options)
+	if client == nil && err == nil && options.ClientConfig != "" {
+		// A secret that did not arrive leaves an empty file.
+		err = &check.Failure{Class: check.ConfigFailure, Message: options.ClientConfig + " has no schema.registry.url, and no other URL is set",
+			Hint: "add it, set SCHEMA_REGISTRY_URL, or pass --offline to use no registry"}
+	}
+	return client, err
 }
 
 // requiredClient is client for work that is impossible without a registry.
