@@ -35,7 +35,11 @@ type parser struct {
 	content string
 	dialect Dialect
 	offset  int
+	values  int
 }
+
+// maxValues bounds memory, since a value takes far more of it than its two bytes of text.
+const maxValues = 1_500_000
 
 func (p *parser) value(depth int) (*Value, error) {
 	if err := p.skipBlank(); err != nil {
@@ -43,9 +47,11 @@ func (p *parser) value(depth int) (*Value, error) {
 	}
 	value := &Value{Span: schema.Span{Start: p.offset}}
 	var err error
-	switch {
+	switch p.values++; {
 	case depth > schema.MaxNesting:
 		err = tooDeep(p.here())
+	case p.values > maxValues:
+		err = schema.SyntaxErrorf(p.here(), "the file holds more than the limit of %d values", maxValues)
 	case p.take('{'):
 		var members memberList
 		err = p.list('}', func() error { return p.member(&members, depth) })

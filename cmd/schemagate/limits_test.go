@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/schemagate/schemagate/internal/git/gittest"
+)
+
+// ring is a cycle of records that differ only in their namespaces.
+func ring(size int) string {
+	text := "schema n0.T;\n"
+	for i := range size {
+		text += fmt.Sprintf("@namespace(\"n%d\") record T { union { null, n%d.T } next; }\n", i, (i+1)%size)
+	}
+	return text
+}
+
+func TestRingsOfNamesakesAreRefusedBeforeTheStackOverflows(t *testing.T) {
+	const file = "contracts/ring.avdl"
+	repo := branched(t, gittest.Files{file: ring(300)})
+	write(repo, gittest.Files{file: ring(299)})
+	run(t, repo, 3, "check").says("deeper than the limit of 100000 levels")
+
+	commit(repo, gittest.Files{file: ring(30)})
+	write(repo, gittest.Files{file: ring(29)})
+	run(t, repo, 0, "check", "--against", "HEAD", "--history", "base")
+}
+
+func TestAFileOfTooManyValuesIsRefused(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: `"int"`})
+	write(repo, gittest.Files{orderFile: `{"type": "int", "x": [` + strings.Repeat("0,", 1_500_000) + `0]}`})
+	run(t, repo, 3, "check").says("more than the limit of 1500000 values")
+}
+
+func TestAClientConfigWithoutAURLIsNoReasonToSkipTheRegistry(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: `"int"`})
+	for _, content := range []string{"\n", "bootstrap.servers=kafka:9092\n"} {
+		write(repo, gittest.Files{"client.properties": content})
+		for _, command := range []string{"check", "diff", "matrix", "init"} {
+			run(t, repo, 2, command, "--client-config", "client.properties").says("has no schema.registry.url")
+		}
+		run(t, repo, 0, "check", "--client-config", "client.properties", "--offline")
+	}
+}
