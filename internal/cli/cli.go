@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/report"
 )
 
 // app is one run of the program.
@@ -68,7 +69,7 @@ is the data safe, who gets hurt, and in what order do we deploy?`,
 		RunE:              func(root *cobra.Command, _ []string) error { return root.Help() },
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start() },
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start(report.Formats()) },
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -102,8 +103,8 @@ is the data safe, who gets hurt, and in what order do we deploy?`,
 }
 
 // start checks the shared flags and starts the clock.
-func (a *app) start() error {
-	if err := a.flags.validate(); err != nil {
+func (a *app) start(reportFormats []string) error {
+	if err := a.flags.validate(reportFormats); err != nil {
 		return usageError{err}
 	}
 	if a.flags.timeout > 0 {

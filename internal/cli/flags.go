@@ -51,7 +51,7 @@ func completeWith(command *cobra.Command, flag string, values ...string) {
 	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag was just defined
 }
 
-func (f *sharedFlags) validate() error {
+func (f *sharedFlags) validate(reportFormats []string) error {
 	if info, err := os.Stat(f.dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("-C %s: no such folder", f.dir)
 	}
@@ -63,7 +63,7 @@ func (f *sharedFlags) validate() error {
 		if file == "" {
 			return fmt.Errorf("--report takes FORMAT=FILE, not %q", destination)
 		}
-		if err := oneOf("--report", format, report.Formats()...); err != nil {
+		if err := oneOf("--report", format, reportFormats...); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (f *sharedFlags) recoverOutput(args []string) {
 	if !slices.Contains(report.Formats(), f.format) {
 		f.format = ""
 	}
-	if f.validate() != nil {
+	if f.validate(report.Formats()) != nil {
 		f.reports = nil
 	}
 }
@@ -111,6 +111,10 @@ func explainFlagError(command *cobra.Command, err error) error {
 	}
 	var known []string
 	command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
+	// --version stands for --schema-version or --artifact-version, however far apart they are in letters.
+	if i := slices.IndexFunc(known, func(flag string) bool { return strings.HasSuffix(flag, "-"+unknown.GetSpecifiedName()) }); i >= 0 {
+		return usageError{fmt.Errorf("%w; did you mean %q?", err, known[i])}
+	}
 	return usageError{fmt.Errorf("%w%s", err, suggest.DidYouMean("--"+unknown.GetSpecifiedName(), known))}
 }
 

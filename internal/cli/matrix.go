@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/schemagate/schemagate/internal/atomicfile"
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/matrix"
 )
@@ -19,15 +19,12 @@ func (a *app) matrixCommand() *cobra.Command {
 		Short: "Show which versions and consumers can read which versions",
 		Long: `Matrix shows every version and every declared consumer as a reader against every version as a
 writer, with the reason for each cell that is not a plain yes. It judges no change, so a cell that
-says no does not alter its exit code. --format takes text, markdown, json or html.`,
+says no does not alter its exit code. --format and --report take text, markdown, json or html.`,
 		Example: `  schemagate matrix orders-value
-  schemagate matrix --format html > matrix.html`,
-		Args: arguments(cobra.MaximumNArgs(1)),
+  schemagate matrix --report html=matrix.html`,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start(matrix.Formats()) },
+		Args:              arguments(cobra.MaximumNArgs(1)),
 		RunE: func(_ *cobra.Command, subjects []string) error {
-			if len(a.flags.reports) > 0 {
-				a.flags.reports = nil
-				return usageError{errors.New("matrix writes no --report; choose a --format and redirect the output")}
-			}
 			if err := a.checkFormat(matrix.Formats()...); err != nil {
 				return err
 			}
@@ -54,6 +51,13 @@ func (a *app) showMatrix(flags sourceFlags, subject string, last int) error {
 		return err
 	}
 	a.settle(m.Result)
+	for _, destination := range a.flags.reports {
+		format, file, _ := strings.Cut(destination, "=")
+		if err := atomicfile.Write(a.flags.path(file), matrix.Render(m, format, false)); err != nil {
+			a.flags.reports = nil // the error's report must not replace those written so far
+			return err
+		}
+	}
 	if _, err := a.stdout.Write(matrix.Render(m, a.flags.format, wantsColor(a.stdout))); err != nil {
 		return fmt.Errorf("cannot write the matrix: %w", err)
 	}
