@@ -26,8 +26,10 @@ did, and exits 7 if the schema cannot be traced.`,
 		Example: `  schemagate trace --id 1042 --evidence-dir evidence
   schemagate trace --subject orders-value --schema-version 3
   kcat -C -t orders -o 1234 -c 1 -D '' | schemagate trace --message -`,
-		Args: arguments(cobra.NoArgs),
-		RunE: func(command *cobra.Command, _ []string) (err error) {
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if len(args) > 0 {
+				return usageError{fmt.Errorf("trace takes no argument: put --id, --guid, --subject or --message before %q", args[0])}
+			}
 			if err := errors.Join(a.checkFormat("text", "json"), notEmpty(command, "guid", "subject", "message", "evidence-dir")); err != nil {
 				return err
 			}
@@ -53,7 +55,7 @@ did, and exits 7 if the schema cannot be traced.`,
 	flags.IntVar(&query.Version, "schema-version", 0, "the subject's version `N`")
 	flags.StringVar(&message, "message", "", "a `FILE` with one raw Kafka key or value, or - for standard input")
 	flags.StringVar(&query.Context, "context", "", "the registry `CONTEXT` in which the ID holds (default: that of --env or of the URL)")
-	flags.StringVar(&evidenceDir, "evidence-dir", "", "the `DIR` that holds release evidence")
+	flags.StringVar(&evidenceDir, "evidence-dir", "", "the `DIR` that holds release evidence, or one such file")
 	return command
 }
 

@@ -43,7 +43,9 @@ func keyOf(f finding.Finding) entryKey {
 	}
 	if f.Line > 0 && f.Path != "" {
 		// Each subject reaches a shared type by a path of its own, which a message may quote.
-		key.message = strings.ReplaceAll(f.Message, strconv.Quote(f.Path), "")
+		// In the type's own subject, that path is the bare name.
+		name := f.Path[strings.LastIndexByte(f.Path, '.')+1:]
+		key.message = strings.ReplaceAll(strings.ReplaceAll(f.Message, strconv.Quote(f.Path), ""), strconv.Quote(name), "")
 	}
 	if f.Waiver != nil {
 		key.waiver = *f.Waiver

@@ -104,6 +104,8 @@ func (s summary) base() string {
 		return s.filesCompared()
 	case base == nil:
 		return ""
+	case base.Commit == "" && base.Ref == "HEAD~1":
+		return "no base, as this is the first commit"
 	case base.Commit == "":
 		return "no base, as there are no commits yet"
 	}

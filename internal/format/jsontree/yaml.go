@@ -150,5 +150,8 @@ func (c *yamlConverter) syntaxError(err error) error {
 		return schema.SyntaxErrorf(schema.Span{}, "%v", err)
 	}
 	start := c.offset(located.Mark.Line, located.Mark.Column)
+	if strings.HasPrefix(c.text.Content[start:], "\t") {
+		return schema.SyntaxErrorf(schema.Span{Start: start, End: start + 1}, "YAML is indented with spaces, not tabs")
+	}
 	return schema.SyntaxErrorf(schema.Span{Start: start, End: start + 1}, "%s", located.Message)
 }
