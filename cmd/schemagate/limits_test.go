@@ -44,3 +44,17 @@ func TestAClientConfigWithoutAURLIsNoReasonToSkipTheRegistry(t *testing.T) {
 		run(t, repo, 0, "check", "--client-config", "client.properties", "--offline")
 	}
 }
+
+func TestASampleThatCannotBeValidatedDoesNotCountAsRefused(t *testing.T) {
+	const file = "contracts/order.schema.json"
+	diamond := `{"$ref": "#/definitions/t0", "definitions": {"t40": {"type": "number"}`
+	for i := range 40 {
+		diamond += fmt.Sprintf(`, "t%d": {"allOf": [{"$ref": "#/definitions/t%d"}, {"$ref": "#/definitions/t%[2]d"}]}`, i, i+1)
+	}
+	repo := branched(t, gittest.Files{configFile: "defaults: {samples: [{files: bad.json, expect: refused}]}\n", file: `{"type": "number"}`, "bad.json": `"text"`})
+	run(t, repo, 0, "check", "--all")
+	for _, files := range []gittest.Files{{"bad.json": strings.Repeat("1", 1200)}, {"bad.json": "1", file: diamond + "}}"}} {
+		write(repo, files)
+		run(t, repo, 2, "check").says("bad.json:1:1: this sample must be refused, but it cannot be validated")
+	}
+}

@@ -97,6 +97,9 @@ func (e *examiner) examine(file golden) []finding.Finding {
 	for _, message := range file.messages {
 		found := e.take(file.writer, message)
 		if file.Refused {
+			if _, err := e.Write(message.JSON); errors.Is(err, schema.ErrUndecided) {
+				e.fail(&config.Error{Place: message.Place, Message: "this sample must be refused, but " + err.Error()})
+			}
 			// A contract that has grown lax takes what the sample's own version refused.
 			accepted := len(found) == 0 || file.writer.Schema != e.Schema && len(e.take(history.Version{Schema: e.Schema}, message)) == 0
 			if found = nil; accepted {

@@ -5,6 +5,9 @@ import "errors"
 // ErrOpaque is why a schema that reaches an opaque file can neither be published nor code a sample.
 var ErrOpaque = errors.New("the schema has a pinned reference, which only the registry holds; run with the registry or with --snapshot")
 
+// ErrUndecided is why a sample that is past a limit is neither written nor refused.
+var ErrUndecided = errors.New("it cannot be validated")
+
 // Trusting is a Schema that can take the content of opaque files on trust. What it seeks
 // there matches any type of the same name, so the caller must see that nothing else changed.
 type Trusting interface {

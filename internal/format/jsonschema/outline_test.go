@@ -108,7 +108,7 @@ func TestSamples(t *testing.T) {
 		`{"total": {}, "state": "OLD"}`:   `state: the value is not in the enum`,
 		`{"total": {}, "waits": [1, -1]}`: `waits[1]: must be >= 0, but is -1`,
 		`{"total": {}, "lines": {"a b": {"weight": "1"}}}`: `lines.a b.weight: expected number, but got string`,
-		`{"total": 1e999999999}`:                           `the number 1e999999999 has more than 1000 digits`,
+		`{"total": 1e999999999}`:                           `it cannot be validated: the number 1e999999999 has more than 1000 digits`,
 		`{"total": `:                                       `the message is not JSON`,
 	} {
 		if _, err := writer.Write([]byte(sample)); !strings.HasPrefix(fmt.Sprint(err), want) {

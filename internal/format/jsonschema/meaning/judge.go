@@ -14,6 +14,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // These stop the library, which remembers nothing, on schemas that take it exponential time.
@@ -37,8 +38,11 @@ type judge struct {
 // Validate returns why the schema refuses a message, naming the field, or nil.
 func (m *Model) Validate(message *jsontree.Value) error {
 	faults, err := m.faults(message)
-	if err != nil || len(faults) == 0 {
-		return err
+	if err != nil {
+		return fmt.Errorf("%w: %w", schema.ErrUndecided, err)
+	}
+	if len(faults) == 0 {
+		return nil
 	}
 	return errors.New(mostTelling(faults, &Gap{}))
 }
@@ -60,7 +64,7 @@ func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
 	}
 	defer func() {
 		if thrown := recover(); thrown != nil { // a panic is the only way out of the library's recursion
-			faults, err = nil, fmt.Errorf("it cannot be validated: %v", thrown)
+			faults, err = nil, fmt.Errorf("%v", thrown)
 		}
 	}()
 	j.steps = int(min(leastValidationSteps+visitsPerSubschema*int64(len(j.nodes))*countValues(message), mostValidationSteps))
@@ -69,7 +73,7 @@ func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
 		return j.leaves(invalid), nil
 	}
 	if err != nil {
-		return nil, errors.New("it cannot be validated: the schema refers to itself without end")
+		return nil, errors.New("the schema refers to itself without end")
 	}
 	return nil, nil
 }
