@@ -60,6 +60,7 @@ func TestParseYAML(t *testing.T) {
 		"é: [1, .inf]":                                    `f:1:8: .inf is not a number that JSON can hold`,
 		"a: 1\n b: 2":                                     `f:2:3: mapping values are not allowed`,
 		"":                                                `the file is empty`,
+		strings.Repeat("- 1\n", 1<<20):                    `larger than the limit of 2 MiB`,
 		bomb:                                              `aliases expand to more than the limit`,
 	} {
 		value, err := ParseYAML(content)

@@ -15,9 +15,15 @@ import (
 // maxAliasedValues bounds what aliases may add to a document, which could otherwise grow exponentially.
 const maxAliasedValues = 100_000
 
+// maxYAMLSize is lower than other files' limit, since the parser takes about a hundred bytes of memory for each one read.
+const maxYAMLSize = 2 << 20
+
 // ParseYAML reads one YAML document as the JSON value that it stands for. The
 // error is a *schema.SyntaxError.
 func ParseYAML(content string) (*Value, error) {
+	if len(content) > maxYAMLSize {
+		return nil, schema.SyntaxErrorf(schema.Span{}, "the file is larger than the limit of %d MiB for YAML; write it as JSON", maxYAMLSize>>20)
+	}
 	converter := yamlConverter{text: &schema.Text{Content: content}}
 	decoder := yaml.NewDecoder(strings.NewReader(content))
 	var document, another yaml.Node
