@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -24,6 +25,7 @@ type walk struct {
 	// watched holds every file whose change may start a version.
 	watched map[string]bool
 	likely  map[likelyKey][]string
+	changes memo.Map[string, []git.Change]
 	chain   Chain
 }
 
@@ -61,7 +63,7 @@ func (w *walk) step() (more bool, err error) {
 
 // lastChange returns the newest change to a file at or before the walk's index.
 func (w *walk) lastChange(file string) (*git.Change, error) {
-	changes, err := w.log.Changes(file)
+	changes, err := w.changes.Get(file, func() ([]git.Change, error) { return w.log.Changes(file) })
 	i := sort.Search(len(changes), func(i int) bool { return changes[i].Index >= w.index })
 	if err != nil || i == len(changes) {
 		return nil, err
