@@ -1,6 +1,7 @@
 package config
 
 import (
+	_ "embed"
 	"errors"
 	"io/fs"
 	"reflect"
@@ -14,66 +15,11 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// everyKey sets each key of the config at least once.
-const everyKey = `version: 1
-exclude: ["**/testdata/**", build/]
-import_roots: .\third_party\googleapis\
-include: teams/*.yaml
-defaults: {compatibility: backward_transitive}
-contracts:
-  - files: ./contracts/common/*.avsc
-    subject: "{record}"
-    metadata: {team: core, tier: 1}
-  - files: [contracts/orders/order.avsc]
-    topic: orders.events
-    strategy: topic-record
-    key: false
-    type: avro
-    record: Order
-    compatibility: FULL
-    json_policy: Lenient
-    normalize: true
-    mode: readonly
-    metadata: {properties: {pager: "555"}, tags: {Order.email: PII}, sensitive: pager}
-    history_since: 2024-01-31
-    retention: 90d
-    owner: no
-    sensitivity: internal
-    inline: true
-    versioned: false
-    references: {name: com.example.Money, subject: money-value, version: 3}
-    rules: {avro/default-changed: off}
-consumers:
-  - name: invoicing
-    owner: finance
-    subject: orders-value
-    reader: {file: consumers/invoicing.avsc}
-    uses: [order_id, total.cents]
-    replay: forever
-    tolerates_unknown_fields: true
-    tolerates_unknown_enum_values: false
-  - {name: search, subjects: [a, b], reader: {version: 3}}
-  - {name: audit, subject: a, reader: {ref: 1.10}}
-waivers:
-  - {fingerprint: 3F9A61C07BE2, reason: never produced, owner: payments, expires: "2027-03-01"}
-rules:
-  protobuf/removed-not-reserved: error
-meaning: unit
-require: [owner, level]
-release: {branches: [main, release/*]}
-environments:
-  staging:
-    context: staging
-    subject_prefix: stg.
-    compatibility: NONE
-    defaults: {compatibility: FULL, retention: 12h}
-    contracts:
-      files: a.avsc
-      owner: qa
-      samples: ["samples/{stem}/", {files: bad.jsonl, expect: refused, version: 2}, {files: old.json, ref: v1}]
-      assertions: [message.n > 0, {name: paid, expr: has(message.total), doc: Why}]
-      lifecycle: {notice: 90d, state: deprecated, fields: {total.cents: no-new-writes}}
-`
+// everyKey is a config as users stored it, with each key at least once.
+// New keys go at its end; its lines stay as they are, since every later release must open it.
+//
+//go:embed testdata/v1.yaml
+var everyKey string
 
 func mustParse(t *testing.T, text string) *Config {
 	t.Helper()
