@@ -17,7 +17,8 @@ import (
 const (
 	// commitsPerWalker is the least work that is worth another process.
 	commitsPerWalker = 2000
-	maxWalkers       = 4
+	// maxWalkers bounds memory, since each git process keeps its own cache of trees.
+	maxWalkers = 2
 )
 
 // journal returns the journal of a chain, walking only the commits that the saved one lacks.

@@ -167,8 +167,8 @@ func plural(n int, noun string) string {
 }
 
 func failureLabel(f check.Failure) string {
-	if f.Class == check.ConfigFailure {
-		return "error" // the class covers usage and local files too
+	if f.Class == check.ConfigFailure || f.Class == check.InternalFailure {
+		return "error" // these classes cover usage, local files and interruptions too
 	}
 	return joinFilled(" ", string(f.Class), "error")
 }
