@@ -77,7 +77,9 @@ func (g *Gate) useBase(found git.Base) error {
 	if err := g.discoverBase(base); err != nil {
 		return err
 	}
-	olds, err := parallel.Map(g.splitByRecord(base.set.Contracts), func(c *contract.Contract) (*baseItem, error) { return g.loadBaseItem(base, c) })
+	contracts := g.splitByRecord(base.set.Contracts)
+	g.readAsDeclared(contracts)
+	olds, err := parallel.Map(contracts, func(c *contract.Contract) (*baseItem, error) { return g.loadBaseItem(base, c) })
 	if err == nil {
 		base.removed, err = g.pair(base, olds)
 	}
@@ -131,14 +133,19 @@ func (g *Gate) splitByRecord(olds []*contract.Contract) []*contract.Contract {
 	return split
 }
 
-func (g *Gate) loadBaseItem(base *baseline, c *contract.Contract) (*baseItem, error) {
-	// A config that first says how to read a file says it of the base's version too.
-	if now := g.Set.OfFile(c.File); len(now) > 0 && c.Guessed {
-		c.Type = now[0].Type
-		if c.Settings.Record == "" && c.Settings.References == nil {
-			c.Settings.Record, c.Settings.References = now[0].Settings.Record, now[0].Settings.References
+// readAsDeclared applies a config that first says how to read a file to the base's version of it too.
+func (g *Gate) readAsDeclared(olds []*contract.Contract) {
+	for _, c := range olds {
+		if now := g.Set.OfFile(c.File); len(now) > 0 && c.Guessed {
+			c.Type = now[0].Type
+			if c.Settings.Record == "" && c.Settings.References == nil {
+				c.Settings.Record, c.Settings.References = now[0].Settings.Record, now[0].Settings.References
+			}
 		}
 	}
+}
+
+func (g *Gate) loadBaseItem(base *baseline, c *contract.Contract) (*baseItem, error) {
 	graph, err := base.set.Graph(c, c.File, g.fetchIfPossible)
 	if err != nil {
 		return nil, err
