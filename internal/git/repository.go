@@ -79,9 +79,6 @@ func open(ctx context.Context, found layout, getenv func(string) string) (*Repos
 // Root returns the absolute path of the work tree, with symbolic links resolved.
 func (r *Repository) Root() string { return r.root }
 
-// GitDir returns the git folder of this work tree.
-func (r *Repository) GitDir() string { return r.gitDir }
-
 // Shallow reports whether the clone was made with limited depth.
 func (r *Repository) Shallow() bool { return len(r.shallow) > 0 }
 
