@@ -98,7 +98,7 @@ func (e *examiner) matches(c *evidence.Contract, origin string, original func(sc
 		return err
 	}
 	now, err := e.live.Link(e.ctx, stored, options)
-	if err == nil && !same(then, now.Schema) || registry.ClassOf(err) == registry.NotFound {
+	if err == nil && !schema.Same(then, now.Schema) || registry.ClassOf(err) == registry.NotFound {
 		return mismatch(c.Subject, "version %d (ID %d) is now another schema than %s", c.Version, c.ID, origin)
 	}
 	return err
@@ -106,8 +106,4 @@ func (e *examiner) matches(c *evidence.Contract, origin string, original func(sc
 
 func sameReferences(a, b []registry.Reference) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(reference registry.Reference) bool { return !slices.Contains(b, reference) })
-}
-
-func same(a, b schema.Schema) bool {
-	return a != nil && b != nil && a.Type() == b.Type() && a.Identity() == b.Identity()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // lineage matches a registry's versions against one contract's git history, which it reads once.
@@ -42,7 +43,7 @@ func (l *lineage) origin(stored *registry.Version) (*history.Version, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(chain.Versions, func(v history.Version) bool { return same(v.Schema, linked.Schema) }); i >= 0 {
+		if i := slices.IndexFunc(chain.Versions, func(v history.Version) bool { return schema.Same(v.Schema, linked.Schema) }); i >= 0 {
 			return &chain.Versions[i], nil
 		}
 		cut = chain.Cut

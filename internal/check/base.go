@@ -171,7 +171,7 @@ func changeOf(item *Item) Change {
 	}
 	candidate, _ := item.link()
 	old, _ := item.old.schema()
-	if candidate != nil && old != nil && candidate.Type() == old.Type() && candidate.Identity() == old.Identity() {
+	if schema.Same(candidate, old) {
 		return Unchanged
 	}
 	return Changed

@@ -103,21 +103,16 @@ func (r *review) guardStaleBranch(candidate schema.Schema) {
 		r.trouble(err)
 		return
 	}
-	if graph == nil && r.item.old == nil || graph != nil && r.item.old != nil && graph.Key == r.item.old.graph.Key || same(atTip, candidate) {
+	if graph == nil && r.item.old == nil || graph != nil && r.item.old != nil && graph.Key == r.item.old.graph.Key || schema.Same(atTip, candidate) {
 		return
 	}
-	if old := r.gate.baseVersion(r.item); old != nil && same(atTip, old.Schema) {
+	if old := r.gate.baseVersion(r.item); old != nil && schema.Same(atTip, old.Schema) {
 		return
 	}
 	f := staleBranch.At(r.place(), "", "%s changed %s too since this branch left it, so the merged schema is unknown", base.Ref, r.item.Subject)
 	f.Fix = "rebase onto " + base.Ref + ", or merge it in, and check again"
 	f.Old, f.New = base.Tip, digestText(candidate)
 	r.report(r.mildInHook(f))
-}
-
-// same reports whether two schemas, either of which may be nil, have the same content.
-func same(a, b schema.Schema) bool {
-	return a != nil && b != nil && a.Type() == b.Type() && a.Identity() == b.Identity()
 }
 
 // digestText ties a fingerprint to one exact schema, so that its waiver covers no later change.

@@ -206,7 +206,7 @@ func (r *review) awaitingRelease(standing *Standing, live []earlier) *history.Ve
 		options.Lenient, options.Normalize = true, true
 		base.Schema, _ = r.gate.catalog.Library.Link(r.item.old.graph, r.item.old.Type, options)
 	}
-	if base.Schema == nil || slices.ContainsFunc(standing.versions, func(version history.Version) bool { return same(version.Schema, base.Schema) }) {
+	if base.Schema == nil || slices.ContainsFunc(standing.versions, func(version history.Version) bool { return schema.Same(version.Schema, base.Schema) }) {
 		return nil
 	}
 	own := trial{standard: standard{enforced: r.standard.enforced, jsonPolicy: r.RegistrySettings.JSONPolicy}, candidate: base.Schema, history: live, rate: r.rate}

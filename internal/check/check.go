@@ -14,18 +14,24 @@ import (
 // Check judges the selected contracts.
 func (g *Gate) Check() *Result {
 	result := g.newResult()
+	result.Subjects = append(g.reviewSelected((*review).run), g.removedSubjects()...)
+	result.Findings = g.configFindings()
+	result.Errors = g.Failures()
+	return result
+}
+
+// reviewSelected does the work on each selected contract, and returns the outcomes in order.
+func (g *Gate) reviewSelected(work func(*review)) []Subject {
 	var reviews []*review
 	for _, item := range g.Selected() {
 		reviews = append(reviews, g.newReview(item))
 	}
-	parallel.EachOf(g.workers(), reviews, (*review).run)
+	parallel.EachOf(g.workers(), reviews, work)
+	var subjects []Subject
 	for _, r := range reviews {
-		result.Subjects = append(result.Subjects, r.Subject)
+		subjects = append(subjects, r.Subject)
 	}
-	result.Subjects = append(result.Subjects, g.removedSubjects()...)
-	result.Findings = g.configFindings()
-	result.Errors = g.Failures()
-	return result
+	return subjects
 }
 
 func (g *Gate) newResult() *Result {

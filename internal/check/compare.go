@@ -51,7 +51,7 @@ func Compare(c Comparison) (*Result, error) {
 	candidate, older := versions[len(versions)-1].Schema, versions[:len(versions)-1]
 	if len(older) > 0 {
 		subject.Change = Changed
-		if same(candidate, older[len(older)-1].Schema) {
+		if schema.Same(candidate, older[len(older)-1].Schema) {
 			subject.Change = Unchanged
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/outline"
-	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -12,16 +11,7 @@ import (
 // versions where there is a registry, else from the base. It judges nothing.
 func (g *Gate) Diff() *Result {
 	result := g.newResult()
-	var reviews []*review
-	for _, item := range g.Selected() {
-		reviews = append(reviews, g.newReview(item))
-	}
-	if g.base != nil || g.live != nil {
-		parallel.EachOf(g.workers(), reviews, (*review).diff)
-	}
-	for _, r := range reviews {
-		result.Subjects = append(result.Subjects, r.Subject)
-	}
+	result.Subjects = g.reviewSelected((*review).diff)
 	for _, removed := range g.removedSubjects() {
 		removed.Findings = nil
 		result.Subjects = append(result.Subjects, removed)
@@ -31,6 +21,9 @@ func (g *Gate) Diff() *Result {
 }
 
 func (r *review) diff() {
+	if r.gate.base == nil && r.gate.live == nil {
+		return // there is nothing to compare with
+	}
 	if r.item.unread != nil {
 		r.gate.fail(r.item.Subject, r.item.unread)
 	}

@@ -177,7 +177,7 @@ func isRefusal(f finding.Finding) bool { return f.Kind == finding.Compatibility 
 func (t *trial) inheritance(old earlier, compare func(heir schema.Schema) []finding.Finding) func(finding.Finding) bool {
 	var known map[[3]string]bool
 	return func(f finding.Finding) bool {
-		if t.heir == nil || old.Schema != nil && t.heir.Type() == old.Schema.Type() && t.heir.Identity() == old.Schema.Identity() {
+		if t.heir == nil || schema.Same(t.heir, old.Schema) {
 			return false
 		}
 		if known == nil {

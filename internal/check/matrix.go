@@ -126,7 +126,7 @@ func (r *review) fillGrid(grid *Grid, last int) {
 	past, err := g.timeline(item)
 	g.fail(item.Subject, cmp.Or(item.unread, err, past.cut))
 	versions := past.versions
-	if !slices.ContainsFunc(versions, func(old earlier) bool { return old.latest && same(old.Schema, candidate) }) {
+	if !slices.ContainsFunc(versions, func(old earlier) bool { return old.latest && schema.Same(old.Schema, candidate) }) {
 		versions = append(versions, earlier{Version: history.Version{Schema: candidate}, latest: true})
 	}
 	if last > 0 && len(versions) > last {
@@ -194,7 +194,7 @@ func (r *review) consumerRow(consumer *config.Consumer, m *meetings, versions []
 		r.Findings = append(r.Findings, own.faults...)
 	}
 	// A reader that is none of the versions counts as newer than all.
-	position := slices.IndexFunc(versions, func(version earlier) bool { return same(version.Schema, c.schema()) })
+	position := slices.IndexFunc(versions, func(version earlier) bool { return schema.Same(version.Schema, c.schema()) })
 	if position < 0 {
 		position = len(versions)
 	}

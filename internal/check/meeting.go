@@ -47,7 +47,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 	if at.direction == finding.Backward {
 		older, newer = newer, older
 	}
-	if !same(older, newer) {
+	if !schema.Same(older, newer) {
 		findings = Pair(newer, older, schema.CompareOptions{Direction: at.direction, JSONPolicy: schema.Strict}, m.whole)
 		if older.Type() == newer.Type() && m.meaning.DeclaredIn(older.Outline()) {
 			findings = append(findings, m.meaning.Between(older, newer, false)...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // replay meets a consumer's reader with every earlier version inside its replay window.
@@ -26,7 +27,7 @@ func (a *audience) replay(c reading, reported []finding.Finding) []finding.Findi
 	}
 	var findings []finding.Finding
 	for _, old := range past.versions {
-		if !inWindow(old, c.Replay, now) || old.latest && same(old.Schema, a.candidate) {
+		if !inWindow(old, c.Replay, now) || old.latest && schema.Same(old.Schema, a.candidate) {
 			continue
 		}
 		at := meeting{c.schema(), old.Schema, finding.Backward}

@@ -117,7 +117,7 @@ func (g *Gate) findRegistered(item *Item, reference schema.Reference, subjects [
 			if err != nil {
 				return nil, err
 			}
-			if same(local, linked.Schema) {
+			if schema.Same(local, linked.Schema) {
 				return &schema.Pin{Subject: subject, Version: version.Version}, nil
 			}
 		}

@@ -155,7 +155,7 @@ func (e *examiner) take(writer history.Version, message sample.Message) []findin
 // readByOthers hands a sample of today to every old reader that is supported: the
 // consumers' own, and the earlier versions that a forward level covers.
 func (a *audience) readByOthers(file golden, own examiner) []finding.Finding {
-	if !same(file.writer.Schema, a.candidate) {
+	if !schema.Same(file.writer.Schema, a.candidate) {
 		return nil
 	}
 	// What the candidate itself fails on says nothing about other readers.
@@ -163,7 +163,7 @@ func (a *audience) readByOthers(file golden, own examiner) []finding.Finding {
 	read := func(reader schema.Schema, name string) []finding.Finding {
 		other := examiner{Schema: reader, name: name, fail: own.fail}
 		other.assertions = slices.DeleteFunc(slices.Clone(own.assertions), func(assertion *sample.Assertion) bool { return assertion.Fits(reader) != nil })
-		if same(reader, a.candidate) {
+		if schema.Same(reader, a.candidate) {
 			return nil
 		}
 		return other.examine(file)

@@ -42,7 +42,7 @@ func (g *Gate) findStanding(item *Item) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	if same(s.candidate, newest.Schema) && sameMetadata(item, latest.Metadata) {
+	if schema.Same(s.candidate, newest.Schema) && sameMetadata(item, latest.Metadata) {
 		s.Match = latest
 		return s, nil
 	}
@@ -50,7 +50,7 @@ func (g *Gate) findStanding(item *Item) (*Standing, error) {
 		return nil, err
 	}
 	for i, version := range s.versions {
-		if !version.ID.Deleted && same(s.candidate, version.Schema) && sameMetadata(item, s.stored[i].Metadata) {
+		if !version.ID.Deleted && schema.Same(s.candidate, version.Schema) && sameMetadata(item, s.stored[i].Metadata) {
 			s.Match = &s.stored[i]
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // timeline is the versions that a subject's messages were written with, oldest first.
@@ -40,7 +41,7 @@ func (g *Gate) timeline(item *Item) (timeline, error) {
 		return timeline{versions: inSequence(chain.Versions), cut: chain.Cut}, err
 	}
 	base := g.baseVersion(item)
-	if base != nil && !slices.ContainsFunc(live.versions, func(version history.Version) bool { return same(version.Schema, base.Schema) }) {
+	if base != nil && !slices.ContainsFunc(live.versions, func(version history.Version) bool { return schema.Same(version.Schema, base.Schema) }) {
 		live.versions = append(live.versions, *base) // it awaits release
 	}
 	return timeline{versions: inSequence(live.versions)}, nil

@@ -38,7 +38,7 @@ func (r *review) judgeVersionFiles(candidate schema.Schema) {
 		versions = append(versions, history.Version{ID: id, Schema: linked})
 	}
 	// The base's own version differs from its file where the file, or a type that it uses, was edited.
-	if base := r.gate.baseVersion(r.item); base != nil && (r.item.old.File == r.item.File || !same(base.Schema, heir)) {
+	if base := r.gate.baseVersion(r.item); base != nil && (r.item.old.File == r.item.File || !schema.Same(base.Schema, heir)) {
 		versions, heir = append(versions, *base), base.Schema
 	}
 	v := r.try(candidate, inSequence(versions), heir)
@@ -80,7 +80,7 @@ func (r *review) guardVersionFiles() {
 		if now != "" {
 			before, _, _ := g.linkVersionFile(g.base.set, old.Contract, file, true) // what cannot be read counts as edited
 			after, _, _ := g.linkVersionFile(g.Set, r.item.Contract, file, true)
-			if same(before, after) {
+			if schema.Same(before, after) {
 				continue
 			}
 			f.Message = "an earlier version of " + r.item.Subject + " was edited"

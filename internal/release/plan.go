@@ -8,6 +8,7 @@ import (
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/evidence"
 	"github.com/schemagate/schemagate/internal/registry"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // step is one contract of the release.
@@ -115,7 +116,7 @@ func (r *run) guardOrder(s *step) error {
 		return err
 	}
 	latest, err := r.gate.Live().Link(r.ctx, s.checked, s.item.LinkOptions())
-	if err == nil && latest.Schema.Type() == newer.Type() && latest.Schema.Identity() == newer.Identity() {
+	if err == nil && schema.Same(latest.Schema, newer) {
 		err = refusal("release the tip of the branch, or pass --make-latest if the older schema is meant to become the latest",
 			"version %d of %s is from a later commit of %s, and this release would supersede it", s.checked.Version, s.item.Subject, r.record.Branch)
 	}

@@ -67,6 +67,11 @@ type Schema interface {
 	Read(writer Schema, message []byte) (any, error)
 }
 
+// Same reports whether two schemas, either of which may be nil, have the same content.
+func Same(a, b Schema) bool {
+	return a != nil && b != nil && a.Type() == b.Type() && a.Identity() == b.Identity()
+}
+
 // Publication is a schema as it is registered.
 type Publication struct {
 	Text       string
