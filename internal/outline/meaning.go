@@ -2,7 +2,6 @@ package outline
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -58,12 +57,14 @@ func (m Meaning) of(element *schema.Element, name string) (schema.Attribute, boo
 
 // DeclaredIn reports whether any element of the outline declares a meaning.
 func (m Meaning) DeclaredIn(outline []schema.Element) bool {
-	return slices.ContainsFunc(m.Names(), func(name string) bool {
-		return slices.ContainsFunc(outline, func(element schema.Element) bool {
-			_, declared := m.of(&element, name)
-			return declared
-		})
-	})
+	for _, name := range m.Names() {
+		for i := range outline {
+			if _, declared := m.of(&outline[i], name); declared {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Compare reports the declarations that changed. Dropped ones count only against the latest version.

@@ -11,8 +11,12 @@ import (
 // Between reports the declarations that changed from one version to another. Where a type
 // was swapped, extracted or inlined, its fields are paired by their place in a message.
 func (m Meaning) Between(old, current schema.Schema, latest bool) []finding.Finding {
-	pairs := Pairs(old.Outline(), current.Outline())
-	if m.DeclaredIn(old.Outline()) && slices.ContainsFunc(pairs, Pair.swapsType) {
+	before := old.Outline()
+	if !m.DeclaredIn(before) {
+		return nil
+	}
+	pairs := Pairs(before, current.Outline())
+	if slices.ContainsFunc(pairs, Pair.swapsType) {
 		pairs = append(pairs, pairsInSwappedTypes(old, current, pairs)...)
 	}
 	return m.Compare(pairs, latest)

@@ -13,6 +13,9 @@ import (
 // Across implements schema.Sequenced. It reports each number that the latest
 // version does not use, and that an earlier one gave to something else or reserved.
 func (s *Schema) Across(history []schema.Schema) []finding.Finding {
+	if len(history) == 1 && !reservesAny(history[0]) {
+		return nil
+	}
 	var findings []finding.Finding
 	// traced holds the members whose number's last holder has been found.
 	traced, reserved := map[*member]bool{}, map[*member]bool{}
@@ -46,6 +49,13 @@ func (s *Schema) Across(history []schema.Schema) []finding.Finding {
 		}
 	}
 	return findings
+}
+
+func reservesAny(version schema.Schema) bool {
+	s, ok := version.(*Schema)
+	return ok && slices.ContainsFunc(s.units, func(u *unit) bool {
+		return slices.ContainsFunc(u.doc.declarations, func(d *declaration) bool { return d.reservedNumbers != nil })
+	})
 }
 
 // reservedUse is reported only if history does not show whose number it was.

@@ -1,8 +1,6 @@
 package protobuf
 
 import (
-	"strings"
-
 	"github.com/bufbuild/protocompile/ast"
 
 	"github.com/schemagate/schemagate/internal/schema"
@@ -10,21 +8,8 @@ import (
 
 // builder turns protocompile's syntax tree into a document, so that the tree can be dropped.
 type builder struct {
-	content string
-	spans   []schema.Span
-	doc     *document
-	// tooLong is the first name past maxNameLength.
-	tooLong *schema.Span
-}
-
-// maxNameLength bounds a full name, which every type nested in it repeats.
-const maxNameLength = 1024
-
-func (b *builder) bounded(name string, span schema.Span) string {
-	if len(name) > maxNameLength && b.tooLong == nil {
-		b.tooLong = &span
-	}
-	return name[:min(len(name), maxNameLength)]
+	*draft
+	spans []schema.Span
 }
 
 func (b *builder) span(node ast.Node) schema.Span {
@@ -35,6 +20,8 @@ func (b *builder) text(node ast.Node) string {
 	span := b.span(node)
 	return b.content[span.Start:span.End]
 }
+
+func (b *builder) token(node ast.Node) token { return token{b.text(node), b.span(node)} }
 
 func (b *builder) file(tree *ast.FileNode) error {
 	doc := b.doc
@@ -52,7 +39,7 @@ func (b *builder) file(tree *ast.FileNode) error {
 	for _, element := range tree.Decls {
 		if node, ok := element.(*ast.PackageNode); ok {
 			doc.unusual = doc.unusual || doc.pkg != ""
-			doc.pkg, doc.packageSpan = b.bounded(b.dottedName(node.Name), b.span(node.Name)), b.span(node.Name)
+			b.setPackage(b.dottedName(node.Name))
 		}
 	}
 	for _, element := range tree.Decls {
@@ -79,7 +66,7 @@ func (b *builder) bodyElement(into *body, parent *declaration, element ast.Node)
 	case *ast.OptionNode:
 		into.options = append(into.options, b.option(node))
 	case *ast.MessageNode:
-		message := b.declare(messageKind, parent, node.Name)
+		message := b.declare(messageKind, parent, b.token(node.Name))
 		b.messageBody(message, node.Decls)
 		into.messages = append(into.messages, message)
 	case *ast.EnumNode:
@@ -89,26 +76,7 @@ func (b *builder) bodyElement(into *body, parent *declaration, element ast.Node)
 	}
 }
 
-func (b *builder) declare(kind declarationKind, parent *declaration, name *ast.IdentNode) *declaration {
-	d := &declaration{kind: kind, doc: b.doc, parent: parent, name: b.text(name), span: b.span(name)}
-	scope := b.doc.pkg
-	if parent != nil {
-		scope = parent.fullName
-	}
-	d.fullName = b.bounded(qualify(scope, d.name), d.span)
-	d.path = strings.TrimPrefix(d.fullName[len(b.doc.pkg):], ".")
-	b.doc.declarations = append(b.doc.declarations, d)
-	if kind == messageKind || kind == enumKind {
-		if parent == nil && b.doc.types[d.fullName] != nil {
-			b.invalid(d.span, d.path, "rename or remove one of the two", "%q is declared twice", d.name)
-		}
-		b.doc.types[d.fullName] = d
-	}
-	return d
-}
-
 func (b *builder) messageBody(message *declaration, elements []ast.MessageElement) {
-	message.members.written = make([]*member, 0, len(elements))
 	for _, element := range elements {
 		if message.kind == groupKind {
 			b.checkGroupElement(message, element)
@@ -132,8 +100,7 @@ func (b *builder) messageBody(message *declaration, elements []ast.MessageElemen
 			b.bodyElement(&message.body, message, node)
 		}
 	}
-	message.members.index()
-	message.indexReserved()
+	message.index()
 }
 
 func (b *builder) oneof(message *declaration, node *ast.OneofNode) *oneof {
@@ -152,7 +119,7 @@ func (b *builder) oneof(message *declaration, node *ast.OneofNode) *oneof {
 }
 
 func (b *builder) enum(parent *declaration, node *ast.EnumNode) *declaration {
-	enum := b.declare(enumKind, parent, node.Name)
+	enum := b.declare(enumKind, parent, b.token(node.Name))
 	for _, element := range node.Decls {
 		switch node := element.(type) {
 		case *ast.OptionNode:
@@ -161,18 +128,17 @@ func (b *builder) enum(parent *declaration, node *ast.EnumNode) *declaration {
 			enum.reserved = append(enum.reserved, b.reserved(enum, node))
 		case *ast.EnumValueNode:
 			value := b.member(enum, node.Name, node.Number, node.Options)
-			b.checkTrailingComment(value, node.Semicolon)
+			b.checkTrailingComment(value, b.span(node.Semicolon).End)
 			enum.members.written = append(enum.members.written, value)
 		}
 	}
-	enum.members.index()
-	enum.indexReserved()
+	enum.index()
 	return enum
 }
 
 func (b *builder) extend(scope *declaration, node *ast.ExtendNode) *extendBlock {
 	block := &extendBlock{}
-	b.useType(&block.extendee, scope, node.Extendee)
+	b.setType(&block.extendee, scope, b.dottedName(node.Extendee))
 	for _, element := range node.Decls {
 		switch element.(type) {
 		case *ast.FieldNode, *ast.GroupNode:
@@ -205,8 +171,8 @@ func (b *builder) method(node *ast.RPCNode) *method {
 		name: b.text(node.Name), span: b.span(node.Name),
 		streamsInput: node.Input.Stream != nil, streamsOutput: node.Output.Stream != nil,
 	}
-	b.useType(&built.input, nil, node.Input.MessageType)
-	b.useType(&built.output, nil, node.Output.MessageType)
+	b.setType(&built.input, nil, b.dottedName(node.Input.MessageType))
+	b.setType(&built.output, nil, b.dottedName(node.Output.MessageType))
 	for _, element := range node.Decls {
 		if node, ok := element.(*ast.OptionNode); ok {
 			built.options = append(built.options, b.option(node))

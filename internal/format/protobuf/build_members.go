@@ -1,11 +1,9 @@
 package protobuf
 
 import (
-	"math"
 	"strings"
 
 	"github.com/bufbuild/protocompile/ast"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -17,17 +15,18 @@ func (b *builder) field(scope *declaration, element ast.Node) *member {
 	case *ast.FieldNode:
 		field = b.member(scope, node.Name, number(node.Tag), node.Options)
 		field.label = labelOf(node.Label)
-		b.useType(&field.typ, scope, node.FldType)
-		b.checkTrailingComment(field, node.Semicolon)
+		b.setType(&field.typ, scope, b.dottedName(node.FldType))
+		b.checkTrailingComment(field, b.span(node.Semicolon).End)
 		b.checkBytesDefault(field)
 	case *ast.MapFieldNode:
 		field = b.member(scope, node.Name, number(node.Tag), node.Options)
-		field.typ.inline, field.typ.span = b.mapEntry(scope, node), b.span(node.MapType)
-		b.checkTrailingComment(field, node.Semicolon)
+		field.typ.inline = b.mapEntry(scope, b.token(node.Name), b.dottedName(node.MapType.KeyType), b.dottedName(node.MapType.ValueType))
+		field.typ.span = b.span(node.MapType)
+		b.checkTrailingComment(field, b.span(node.Semicolon).End)
 	case *ast.GroupNode:
 		field = b.member(scope, node.Name, number(node.Tag), node.Options)
 		field.name, field.label = strings.ToLower(field.name), labelOf(node.Label)
-		field.typ.inline, field.typ.span = b.declare(groupKind, scope, node.Name), b.span(node.Keyword)
+		field.typ.inline, field.typ.span = b.declare(groupKind, scope, b.token(node.Name)), b.span(node.Keyword)
 		b.messageBody(field.typ.inline, node.Decls)
 		b.doc.unusual = true
 	}
@@ -46,7 +45,8 @@ func number(tag *ast.UintLiteralNode) ast.IntValueNode {
 }
 
 func (b *builder) member(scope *declaration, name *ast.IdentNode, tag ast.IntValueNode, list *ast.CompactOptionsNode) *member {
-	m := &member{name: b.text(name), span: b.span(name), options: b.compactOptions(list), typ: typeUse{doc: b.doc, scope: scope}}
+	m := b.newMember(scope)
+	m.name, m.span, m.options = b.text(name), b.span(name), b.compactOptions(list)
 	if tag == nil {
 		m.numberSpan = m.span
 		b.invalid(m.span, m.declaredPath(), "add = and an unused number after the name", "field %q has no number", m.name)
@@ -55,14 +55,6 @@ func (b *builder) member(scope *declaration, name *ast.IdentNode, tag ast.IntVal
 	m.numberSpan = b.span(tag)
 	m.number, m.octal = b.integer(tag)
 	return m
-}
-
-// declaredPath names a member by where it is written, which for an extension is not its message.
-func (m *member) declaredPath() string {
-	if m.typ.scope == nil {
-		return m.name
-	}
-	return m.pathIn(m.typ.scope)
 }
 
 func labelOf(node ast.FieldLabel) label {
@@ -75,29 +67,6 @@ func labelOf(node ast.FieldLabel) label {
 		return optional
 	}
 	return noLabel
-}
-
-func (b *builder) mapEntry(scope *declaration, node *ast.MapFieldNode) *declaration {
-	entry := b.declare(entryKind, scope, node.Name)
-	part := func(name string, number int32, typeNode ast.IdentValueNode) *member {
-		m := &member{name: name, number: number, span: entry.span, numberSpan: entry.span}
-		b.useType(&m.typ, entry, typeNode)
-		return m
-	}
-	key := part("key", 1, node.MapType.KeyType)
-	entry.members.written = []*member{key, part("value", 2, node.MapType.ValueType)}
-	entry.members.index()
-	if !isMapKey(key.typ.scalar) {
-		b.invalid(key.typ.span, entry.path, "use a string, an integer or a bool as the key", "a map's key cannot be %s", key.typ.name)
-	}
-	return entry
-}
-
-func (b *builder) useType(use *typeUse, scope *declaration, node ast.IdentValueNode) {
-	*use = typeUse{name: b.dottedName(node), doc: b.doc, scope: scope, span: b.span(node)}
-	if use.scalar = scalarKind(use.name); use.scalar == 0 {
-		b.doc.uses = append(b.doc.uses, use)
-	}
 }
 
 func (b *builder) reserved(owner *declaration, node *ast.ReservedNode) rangeStatement {
@@ -115,19 +84,17 @@ func (b *builder) reserved(owner *declaration, node *ast.ReservedNode) rangeStat
 }
 
 func (b *builder) ranges(owner *declaration, nodes []*ast.RangeNode) []numberRange {
-	ranges := make([]numberRange, len(nodes))
-	for i, node := range nodes {
+	var ranges []numberRange
+	for _, node := range nodes {
 		first, _ := b.integer(node.StartVal)
 		last := first
 		switch {
-		case node.Max != nil && owner.isEnum():
-			last = math.MaxInt32
 		case node.Max != nil:
-			last = int32(protowire.MaxValidNumber)
+			last = owner.greatestNumber()
 		case node.EndVal != nil:
 			last, _ = b.integer(node.EndVal)
 		}
-		ranges[i] = numberRange{first, last}
+		ranges = append(ranges, numberRange{first, last})
 	}
 	return ranges
 }
@@ -174,7 +141,7 @@ func (b *builder) value(element ast.ValueNode) option {
 	case ast.StringValueNode:
 		built.kind, built.text, built.stored = textValue, node.AsString(), b.storedString(node)
 	case ast.IdentValueNode:
-		built.text = b.dottedName(node)
+		built.text = b.dottedName(node).text
 		built.stored = built.text
 	default:
 		built.kind, built.text = numberValue, b.text(node)

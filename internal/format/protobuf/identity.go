@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,11 @@ func (s *Schema) Identity() schema.Digest {
 			}
 		}
 		slices.SortFunc(files[1:], bytes.Compare)
-		s.identity = sha256.Sum256(bytes.Join(slices.CompactFunc(files, bytes.Equal), nil))
+		hash := sha256.New()
+		for _, file := range slices.CompactFunc(files, bytes.Equal) {
+			hash.Write(file)
+		}
+		hash.Sum(s.identity[:0])
 	})
 	return s.identity
 }
@@ -41,10 +46,9 @@ type canon struct {
 // put writes words so that no two sequences look alike.
 func (c *canon) put(words ...string) {
 	for _, word := range words {
-		c.out = strconv.AppendInt(c.out, int64(len(word)), 10)
-		c.out = append(append(c.out, ':'), word...)
+		c.out = append(binary.AppendUvarint(c.out, uint64(len(word))+1), word...)
 	}
-	c.out = append(c.out, '\n')
+	c.out = append(c.out, 0)
 }
 
 // ordered sorts a list whose order the registry drops when it normalizes.
@@ -134,7 +138,16 @@ func (c *canon) field(m *member) {
 	} else {
 		c.put("member", prefix, c.spelling(&m.typ), m.name, strconv.Itoa(int(m.number)))
 	}
-	// The registry holds these two apart from the other options, so their place is lost.
+	if m.options != nil {
+		c.memberOptions(m)
+	}
+	if m.isGroup() {
+		c.declaration(target)
+	}
+}
+
+// memberOptions holds two options apart, as the registry does, so that their place is lost.
+func (c *canon) memberOptions(m *member) {
 	var others options
 	for _, set := range m.options {
 		if set.name != "default" && set.name != "json_name" {
@@ -151,9 +164,6 @@ func (c *canon) field(m *member) {
 	}
 	if set := m.options.find("json_name"); set != nil {
 		c.put("json_name", set.stored)
-	}
-	if m.isGroup() {
-		c.declaration(target)
 	}
 }
 

@@ -14,9 +14,7 @@ import (
 // Link implements schema.Engine. A lenient link never fails: what it cannot
 // resolve is compared by name, and Compare says so.
 func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema, []finding.Finding) {
-	s := &Schema{
-		options: options, unitOf: map[*document]*unit{}, imported: map[string]*unit{}, targets: map[*typeUse]*declaration{},
-	}
+	s := &Schema{options: options, units: make([]*unit, 0, 4), unitOf: map[*document]*unit{}, imported: map[string]*unit{}}
 	if problems := s.gather("", root); len(problems) > 0 {
 		return nil, problems
 	}
@@ -77,6 +75,11 @@ func (s *Schema) add(u *unit) bool {
 
 // resolve supplies the built-in files and looks up every type name.
 func (s *Schema) resolve() {
+	uses := 0
+	for _, u := range s.units {
+		uses += len(u.doc.uses)
+	}
+	s.targets = make(map[*typeUse]*declaration, uses)
 	for done := 0; done < len(s.units); {
 		for i := done; i < len(s.units); i++ {
 			for _, line := range s.units[i].doc.imports {
@@ -165,11 +168,12 @@ func (s *Schema) attachExtensions() {
 // first. A file that only re-exports others has their messages.
 func (s *Schema) namedMessage(name string) *declaration {
 	for _, doc := range s.exported() {
-		candidates := []*declaration{doc.types[name], doc.named(name)}
 		if name == "" && len(doc.messages) > 0 {
-			candidates = append(candidates, doc.types[doc.messages[0].fullName])
+			if first := doc.types[doc.messages[0].fullName]; !first.isEnum() {
+				return first
+			}
 		}
-		for _, found := range candidates {
+		for _, found := range []*declaration{doc.types[name], doc.named(name)} {
 			if found != nil && !found.isEnum() {
 				return found
 			}

@@ -162,7 +162,7 @@ func (*document) Defines() []string { return nil }
 
 // Needs implements schema.Document.
 func (d *document) Needs() []schema.Need {
-	var needs []schema.Need
+	needs := make([]schema.Need, 0, len(d.imports))
 	seen := map[string]bool{}
 	for _, line := range d.imports {
 		if !seen[line.path] {
@@ -284,3 +284,11 @@ func qualify(scope, name string) string {
 
 // enclosing drops the last part of a dotted name.
 func enclosing(name string) string { return name[:max(strings.LastIndexByte(name, '.'), 0)] }
+
+// declaredPath names a member by where it is written, which for an extension is not its message.
+func (m *member) declaredPath() string {
+	if m.typ.scope == nil {
+		return m.name
+	}
+	return m.pathIn(m.typ.scope)
+}

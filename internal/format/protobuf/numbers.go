@@ -3,8 +3,11 @@ package protobuf
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // roster holds the members of a message or enum, and finds them by number and name.
@@ -58,8 +61,17 @@ func (r *roster) named(name string) *member {
 	return r.names[name]
 }
 
-// indexReserved gathers the reserved statements for look-up.
-func (d *declaration) indexReserved() {
+// greatestNumber is what max means in a range.
+func (d *declaration) greatestNumber() int32 {
+	if d.isEnum() {
+		return math.MaxInt32
+	}
+	return int32(protowire.MaxValidNumber)
+}
+
+// index readies a complete declaration for look-up.
+func (d *declaration) index() {
+	d.members.index()
 	var ranges []numberRange
 	for _, statement := range d.reserved {
 		ranges = append(ranges, statement.ranges...)

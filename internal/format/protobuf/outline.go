@@ -13,14 +13,18 @@ import (
 // Outline implements schema.Schema. Built-in files are left out.
 func (s *Schema) Outline() []schema.Element {
 	shown := slices.DeleteFunc(slices.Clone(s.units), func(u *unit) bool { return u.doc.builtIn || u.file.Opaque() || s.unitOf[u.doc] != u })
-	size := 0
+	o, size := outliner{Schema: s, taken: map[string]int{}}, 0
 	for _, u := range shown {
 		size += 1 + len(u.doc.imports)
+		o.fieldsMayRepeat = o.fieldsMayRepeat || len(u.doc.extends) > 0
 		for _, d := range u.doc.declarations {
-			size += 1 + len(d.oneofs) + len(d.members.written)
+			if d.kind != entryKind {
+				size += 1 + len(d.oneofs) + len(d.members.written)
+				o.fieldsMayRepeat = o.fieldsMayRepeat || s.symbols[d.fullName] != d || len(d.members.written) > len(d.members.numbered)
+			}
 		}
 	}
-	o := outliner{Schema: s, elements: make([]schema.Element, 0, size), taken: make(map[string]int, size)}
+	o.elements = make([]schema.Element, 0, size)
 	for _, u := range shown {
 		o.file(u)
 	}
@@ -61,12 +65,16 @@ type outliner struct {
 	*Schema
 	elements []schema.Element
 	taken    map[string]int
+	// fieldsMayRepeat is false where the keys of fields, which are most keys, need no counting.
+	fieldsMayRepeat bool
 }
 
 // add keeps keys unique where the registry lets names and numbers repeat.
 func (o *outliner) add(element schema.Element) {
-	if o.taken[element.Key]++; o.taken[element.Key] > 1 {
-		element.Key += fmt.Sprintf(" (%d)", o.taken[element.Key])
+	if o.fieldsMayRepeat || element.Kind != schema.FieldElement {
+		if o.taken[element.Key]++; o.taken[element.Key] > 1 {
+			element.Key += fmt.Sprintf(" (%d)", o.taken[element.Key])
+		}
 	}
 	o.elements = append(o.elements, element)
 }
@@ -170,6 +178,9 @@ func (o *outliner) service(doc *document, file string, service *service) {
 
 func (s *Schema) element(doc *document, kind schema.ElementKind, key, parent, path, name string, span schema.Span, stated options) schema.Element {
 	element := schema.Element{Kind: kind, Key: key, Parent: parent, Path: path, Name: name, File: s.unitOf[doc].file, Span: span}
+	if stated == nil {
+		return element
+	}
 	for _, set := range stated.unpackMeta().grouped() {
 		switch {
 		case set.name == "doc" && set.kind == textValue:

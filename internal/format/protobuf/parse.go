@@ -34,10 +34,8 @@ func parseText(content string) (*document, error) {
 	if err := checkNesting(content); err != nil {
 		return nil, err
 	}
-	plain := plainParsers.Get().(*plainParser)
-	defer plainParsers.Put(plain)
-	if tree, spans := plain.parse(content); tree != nil {
-		return build(content, tree, spans)
+	if doc := parsePlain(content); doc != nil {
+		return doc, nil
 	}
 	return parseInFull(content)
 }
@@ -47,11 +45,7 @@ func parseInFull(content string) (*document, error) {
 	if err != nil {
 		return nil, syntaxError(content, err)
 	}
-	return build(content, tree, tokenSpans(tree))
-}
-
-func build(content string, tree *ast.FileNode, spans []schema.Span) (*document, error) {
-	b := builder{content: content, spans: spans, doc: &document{types: map[string]*declaration{}}}
+	b := builder{newDraft(content), tokenSpans(tree)}
 	if err := b.file(tree); err != nil {
 		return nil, err
 	}

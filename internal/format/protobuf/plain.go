@@ -2,181 +2,206 @@ package protobuf
 
 import (
 	"strings"
-	"sync"
 	"unicode/utf8"
-
-	"github.com/bufbuild/protocompile/ast"
 
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// plainParser reads the constructs that most contracts keep to, several times faster than
-// protocompile, whose parser would take most of a run. It makes the same tree, as far as the
-// builder looks at it. It reports no errors: at anything else it gives up, and protocompile decides.
+// plainParser reads the constructs that most contracts keep to, straight into a document and many
+// times faster than protocompile, whose parser would take most of a run. It reports no errors: at
+// anything else it gives up, and protocompile decides.
 type plainParser struct {
 	plainTokens
-	fields arena[ast.FieldNode]
+	*draft
+	// open holds the members so far of each declaration that has not ended, outermost first.
+	open []*member
 }
 
-var plainParsers = sync.Pool{New: func() any { return &plainParser{} }}
-
-// parse returns a file's tree and the spans of its tokens, or nil if it gives up. Both last until the next call.
-func (p *plainParser) parse(content string) (*ast.FileNode, []schema.Span) {
-	p.plainTokens = plainTokens{content: content, spans: p.spans[:0], names: p.names[:0], numbers: p.numbers[:0], symbols: p.symbols[:0]}
-	p.fields = p.fields[:0]
-	p.scan(0)
+// parsePlain returns the document that parseInFull would, or nil if it gives up.
+func parsePlain(content string) *document {
+	p := plainParser{plainTokens: plainTokens{text: content}, draft: newDraft(content), open: make([]*member, 0, 64)}
+	p.take()
 	p.require(!strings.Contains(content, "\x00") && utf8.ValidString(content))
 	p.expect("syntax")
 	p.expect("=")
-	file := &ast.FileNode{Syntax: &ast.SyntaxNode{Syntax: p.text()}}
+	syntax := p.quoted()
+	p.doc.syntax, p.doc.syntaxSpan = syntax.text, syntax.span
+	p.require(syntax.text == proto2 || syntax.text == proto3)
 	p.expect(";")
 	for p.next != "" {
-		file.Decls = append(file.Decls, p.fileElement())
+		p.fileElement()
 	}
-	if p.gaveUp {
-		return nil, nil
+	if p.gaveUp || p.tooLong != nil {
+		return nil
 	}
-	return file, p.spans
+	return p.doc
 }
 
-func (p *plainParser) fileElement() ast.FileElement {
+func (p *plainParser) fileElement() {
+	doc := p.doc
+	switch {
+	case p.bodyElement(&doc.body, nil):
+		return
+	case p.accept("import"):
+		public, path := p.accept("public"), p.quoted()
+		doc.imports = append(doc.imports, importLine{path: path.text, public: public, span: path.span})
+	default:
+		p.expect("package")
+		p.require(doc.pkg == "" && len(doc.declarations) == 0 && !strings.HasPrefix(p.next, "."))
+		p.setPackage(p.dottedName())
+	}
+	p.expect(";")
+}
+
+// bodyElement reads what may stand both in a file and in a message, and reports whether that came next.
+func (p *plainParser) bodyElement(into *body, parent *declaration) bool {
 	switch {
 	case p.accept("message"):
-		return p.message()
+		into.messages = append(into.messages, p.declaration(messageKind, parent))
 	case p.accept("enum"):
-		return p.enum()
+		into.enums = append(into.enums, p.declaration(enumKind, parent))
 	case p.accept("option"):
-		return ended(p, p.option())
-	case p.accept("import"):
-		return ended(p, &ast.ImportNode{Name: p.text()})
+		into.options = append(into.options, p.option())
+		p.expect(";")
+	default:
+		return false
 	}
-	p.expect("package")
-	p.require(!strings.HasPrefix(p.next, "."))
-	return ended(p, &ast.PackageNode{Name: p.dottedName()})
+	return true
 }
 
-// ended moves past the semicolon after a statement.
-func ended[T any](p *plainParser, statement T) T {
+func (p *plainParser) declaration(kind declarationKind, parent *declaration) *declaration {
+	d, first := p.declare(kind, parent, p.name()), len(p.open)
+	for p.expect("{"); p.inBlock(); {
+		switch {
+		case p.accept("reserved"):
+			d.reserved = append(d.reserved, p.reserved(d))
+		case kind == messageKind:
+			p.messageElement(d)
+		case p.next == "option":
+			p.bodyElement(&d.body, d)
+		default:
+			p.member(p.newMember(d))
+		}
+	}
+	d.members.written, p.open = append(d.members.written, p.open[first:]...), p.open[:first]
+	d.index()
+	return d
+}
+
+func (p *plainParser) messageElement(message *declaration) {
+	switch {
+	case p.bodyElement(&message.body, message):
+	case p.accept("oneof"):
+		message.oneofs = append(message.oneofs, p.oneof(message))
+	case p.next == "map":
+		p.mapField(message)
+	default:
+		p.checkLabel(p.field(message, p.label()))
+	}
+}
+
+func (p *plainParser) label() label {
+	for _, stated := range [...]label{optional, repeated, required} {
+		if p.accept(stated.String()) {
+			return stated
+		}
+	}
+	return noLabel
+}
+
+func (p *plainParser) oneof(message *declaration) *oneof {
+	name := p.name()
+	choice := &oneof{name: name.text, span: name.span}
+	for p.expect("{"); p.inBlock(); {
+		field := p.field(message, noLabel)
+		field.oneof, choice.members = choice, append(choice.members, field)
+	}
+	return choice
+}
+
+func (p *plainParser) field(message *declaration, stated label) *member {
+	field := p.newMember(message)
+	field.label = stated
+	p.setType(&field.typ, message, p.typeName())
+	p.member(field)
+	p.checkBytesDefault(field)
+	return field
+}
+
+func (p *plainParser) mapField(message *declaration) {
+	field, start := p.newMember(message), p.take().span.Start
+	p.expect("<")
+	p.require(isMapKey(scalarKind(p.next)))
+	key := p.take()
+	p.expect(",")
+	value := p.typeName()
+	field.typ.span = schema.Span{Start: start, End: p.end}
+	p.expect(">")
+	p.member(field)
+	field.typ.inline = p.mapEntry(message, token{field.name, field.span}, key, value)
+}
+
+// member reads an enum value, or a field from its name on.
+func (p *plainParser) member(m *member) {
+	name := p.name()
+	m.name, m.span = name.text, name.span
+	p.expect("=")
+	m.numberSpan = p.span()
+	m.number = p.number()
+	if p.accept("[") {
+		for more := true; more; more = p.accept(",") {
+			m.options = append(m.options, p.option())
+		}
+		p.expect("]")
+	}
+	p.checkTrailingComment(m, p.end)
+	p.expect(";")
+	p.open = append(p.open, m)
+}
+
+func (p *plainParser) reserved(owner *declaration) (statement rangeStatement) {
+	for names, more := p.atQuote(), true; more; more = p.accept(",") {
+		if names {
+			statement.names = append(statement.names, p.quoted().text)
+		} else {
+			statement.ranges = append(statement.ranges, p.numberRange(owner))
+		}
+	}
 	p.expect(";")
 	return statement
 }
 
-// block reads elements between braces.
-func block[T any](p *plainParser, element func() T) (elements []T) {
-	for p.expect("{"); p.inBlock(); {
-		elements = append(elements, element())
+func (p *plainParser) numberRange(owner *declaration) numberRange {
+	switch first := p.number(); {
+	case !p.accept("to"):
+		return numberRange{first, first}
+	case p.accept("max"):
+		return numberRange{first, owner.greatestNumber()}
+	default:
+		return numberRange{first, p.number()}
 	}
-	return elements
-}
-
-// separated reads one or more items between commas.
-func separated[T any](p *plainParser, item func() T) []T {
-	items := []T{item()}
-	for p.accept(",") {
-		items = append(items, item())
-	}
-	return items
-}
-
-func (p *plainParser) message() *ast.MessageNode {
-	return &ast.MessageNode{Name: p.name(), MessageBody: ast.MessageBody{Decls: block(p, p.messageElement)}}
-}
-
-func (p *plainParser) messageElement() ast.MessageElement {
-	var label ast.FieldLabel
-	switch p.next {
-	case "message":
-		p.take()
-		return p.message()
-	case "enum":
-		p.take()
-		return p.enum()
-	case "option":
-		p.take()
-		return ended(p, p.option())
-	case "reserved":
-		p.take()
-		return ended(p, p.reserved())
-	case "oneof":
-		p.take()
-		return &ast.OneofNode{Name: p.name(), Decls: block(p, func() ast.OneofElement { return p.field(ast.FieldLabel{}) })}
-	case "map":
-		return p.mapField()
-	case "optional", "required", "repeated":
-		keyword := ast.NewKeywordNode(p.take())
-		label = ast.FieldLabel{KeywordNode: keyword, Required: keyword.Val == "required", Repeated: keyword.Val == "repeated"}
-	}
-	return p.field(label)
-}
-
-func (p *plainParser) field(label ast.FieldLabel) *ast.FieldNode {
-	return p.fields.keep(&ast.FieldNode{Label: label, FldType: p.typeName(), Name: p.name(), Tag: p.tag(), Options: p.options(), Semicolon: p.symbol(";")})
-}
-
-func (p *plainParser) mapField() *ast.MapFieldNode {
-	keyword, open := ast.NewKeywordNode(p.take()), p.symbol("<")
-	p.require(isMapKey(scalarKind(p.next)))
-	types := ast.NewMapTypeNode(keyword, open, p.name(), p.symbol(","), p.typeName(), p.symbol(">"))
-	return &ast.MapFieldNode{MapType: types, Name: p.name(), Tag: p.tag(), Options: p.options(), Semicolon: p.symbol(";")}
-}
-
-func (p *plainParser) tag() *ast.UintLiteralNode {
-	p.expect("=")
-	return p.number()
-}
-
-func (p *plainParser) enum() *ast.EnumNode {
-	return &ast.EnumNode{Name: p.name(), Decls: block(p, p.enumElement)}
-}
-
-func (p *plainParser) enumElement() ast.EnumElement {
-	switch {
-	case p.accept("option"):
-		return ended(p, p.option())
-	case p.accept("reserved"):
-		return ended(p, p.reserved())
-	}
-	return &ast.EnumValueNode{Name: p.name(), Number: p.tag(), Options: p.options(), Semicolon: p.symbol(";")}
-}
-
-func (p *plainParser) reserved() *ast.ReservedNode {
-	if strings.HasPrefix(p.next, `"`) {
-		return &ast.ReservedNode{Names: separated(p, func() ast.StringValueNode { return p.text() })}
-	}
-	return &ast.ReservedNode{Ranges: separated(p, func() *ast.RangeNode {
-		numbers := &ast.RangeNode{StartVal: p.number()}
-		if p.accept("to") {
-			numbers.EndVal = p.number()
-		}
-		return numbers
-	})}
-}
-
-func (p *plainParser) options() *ast.CompactOptionsNode {
-	if !p.accept("[") {
-		return nil
-	}
-	list := &ast.CompactOptionsNode{Options: separated(p, p.option)}
-	p.expect("]")
-	return list
 }
 
 // option reads a name of one part, and a string, a word or a whole number.
-func (p *plainParser) option() *ast.OptionNode {
-	var name *ast.FieldReferenceNode
-	if p.next == "(" {
-		name = ast.NewExtensionFieldReferenceNode(p.symbol("("), p.dottedName(), p.symbol(")"))
+func (p *plainParser) option() option {
+	set := option{span: p.span()}
+	if p.accept("(") {
+		set.name = "(" + p.dottedName().text + ")"
+		p.expect(")")
 	} else {
-		name = ast.NewFieldReferenceNode(p.name())
+		set.name = p.name().text
 	}
-	node := &ast.OptionNode{Name: ast.NewOptionNameNode([]*ast.FieldReferenceNode{name}, nil)}
-	switch p.expect("="); {
-	case strings.HasPrefix(p.next, `"`):
-		node.Val = p.text()
+	p.expect("=")
+	set.text, set.span.End = p.next, p.end
+	switch {
+	case p.atQuote():
+		set.kind, set.text = textValue, p.quoted().text
 	case isName(p.next):
-		node.Val = p.name()
+		p.take()
 	default:
-		node.Val = p.number()
+		set.kind = numberValue
+		p.number()
 	}
-	return node
+	set.stored = set.text
+	return set
 }

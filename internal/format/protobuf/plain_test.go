@@ -9,27 +9,23 @@ import (
 )
 
 // everyPlainConstruct has spaces between all tokens, so that they can be swapped.
-const everyPlainConstruct = `syntax = "proto3" ; package shop.v1 ; import "a/b.proto" ; option go_package = "é" ;
+const everyPlainConstruct = `syntax = "proto3" ; package shop.v1 ; import "a/b.proto" ; import public "c.proto" ; option go_package = "é" ;
 // A comment.
 message Order { option deprecated = true ; /* another */
   string id = 1 ; repeated .shop.Line lines = 2 [ deprecated = true , ( my.unit ) = "ms" , limit = 7 ] ;
   optional a.B message = 3 ; /* trailing */ required bytes raw = 10 [ default = "x y" ] ;
   map < string , Line > by_name = 4 ; oneof paid { int32 cash = 5 ; Card card = 6 ; }
-  reserved 7 , 8 to 9 ; reserved "old" , "older" ; message Line { } enum Kind { A = 0 ; } }
-enum Status { option allow_alias = true ; OPEN = 0 [ deprecated = false ] ; reserved 2 to 3 ; }`
+  reserved 7 , 8 to 9 , 20 to max ; reserved "old" , "older" ; message Line { } enum Kind { A = 0 ; } }
+enum Status { option allow_alias = true ; OPEN = 0 [ deprecated = false ] ; reserved 2 to 3 , 5 to max ; }`
 
 // agree fails unless the plain parser gives up or yields the document that protocompile does.
 func agree(t *testing.T, content string) (plain bool) {
-	parser := plainParsers.Get().(*plainParser)
-	defer plainParsers.Put(parser)
-	tree, spans := parser.parse(content)
-	if tree == nil {
+	got := parsePlain(content)
+	if got == nil {
 		return false
 	}
-	got, gotErr := build(content, tree, spans)
-	want, wantErr := parseInFull(content)
-	if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotErr, wantErr) {
-		t.Fatalf("the parsers differ (errors: %v; %v) on:\n%s", gotErr, wantErr, content)
+	if want, err := parseInFull(content); !reflect.DeepEqual(got, want) {
+		t.Fatalf("the parsers differ (error: %v) on:\n%s", err, content)
 	}
 	return true
 }

@@ -1,10 +1,7 @@
 package protobuf
 
 import (
-	"strconv"
 	"strings"
-
-	"github.com/bufbuild/protocompile/ast"
 
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -12,23 +9,13 @@ import (
 // plainTokens reads a text one token ahead. A dotted name is one token.
 // Once it has given up, every token is empty, which ends each loop of the parser.
 type plainTokens struct {
-	content string
-	// spans locates the tokens so far, the last of which is next.
-	spans  []schema.Span
-	next   string
+	text string
+	next string
+	// end is where next ends.
+	end int
+	// dots counts those in next, and is negative if next is no word.
+	dots   int
 	gaveUp bool
-
-	names   arena[ast.IdentNode]
-	numbers arena[ast.UintLiteralNode]
-	symbols arena[ast.RuneNode]
-}
-
-// arena holds one kind of node in memory that serves file after file.
-type arena[T any] []T
-
-func (a *arena[T]) keep(node *T) *T {
-	*a = append(*a, *node)
-	return &(*a)[len(*a)-1]
 }
 
 func (p *plainTokens) require(holds bool) {
@@ -37,64 +24,77 @@ func (p *plainTokens) require(holds bool) {
 	}
 }
 
+// span locates the next token.
+func (p *plainTokens) span() schema.Span { return schema.Span{Start: p.end - len(p.next), End: p.end} }
+
 // take returns the next token and moves past it.
-func (p *plainTokens) take() (string, ast.Token) {
-	text, token := p.next, ast.Token(len(p.spans)-1)
+func (p *plainTokens) take() token {
+	taken := token{p.next, p.span()}
 	if !p.gaveUp {
-		p.scan(p.spans[token].End)
+		p.scan()
 	}
-	return text, token
+	return taken
 }
 
-func (p *plainTokens) scan(offset int) {
-	rest := afterBlanks(p.content[offset:])
-	length := 0
-	for length < len(rest) && isWordRune(rune(rest[length])) {
-		length++
-	}
-	if length == 0 && rest != "" {
-		if length = 1; rest[0] == '"' {
-			length = strings.IndexByte(rest[1:], '"') + 2
+func (p *plainTokens) scan() {
+	text := p.text
+	start := afterBlanks(text, p.end)
+	end, dots := start, 0
+	for ; end < len(text); end++ {
+		if c := text[end]; c == '.' {
+			dots++
+		} else if !isNameByte(c) {
+			break
 		}
 	}
-	start := len(p.content) - len(rest)
-	p.next, p.spans = rest[:length], append(p.spans, schema.Span{Start: start, End: start + length})
+	if end == start && end < len(text) {
+		if end, dots = end+1, -1; text[start] == '"' {
+			end += strings.IndexByte(text[end:], '"') + 1
+		}
+	}
+	p.next, p.end, p.dots = text[start:end], end, dots
+}
+
+// isNameByte holds for letters, digits and "_". It tests a bit, since nearly every byte of a file comes here.
+func isNameByte(c byte) bool {
+	const digits, letters = uint64(1<<10-1) << '0', uint64(1<<26-1)<<('A'-64) | (1<<26-1)<<('a'-64) | 1<<('_'-64)
+	return (digits>>c|letters>>(c-64))&1 != 0
 }
 
 // afterBlanks skips white space and comments, but not a comment that never ends.
-func afterBlanks(text string) string {
-	for text != "" {
-		switch {
-		case text[0] == ' ' || text[0] == '\n' || text[0] == '\t':
-			text = text[1:]
-		case strings.HasPrefix(text, "//"):
-			_, text, _ = strings.Cut(text, "\n")
-		case strings.HasPrefix(text, "/*") && strings.Contains(text[2:], "*/"):
-			_, text, _ = strings.Cut(text[2:], "*/")
+func afterBlanks(text string, i int) int {
+	for i < len(text) {
+		switch c := text[i]; {
+		case c == ' ' || c == '\n' || c == '\t':
+			i++
+		case c != '/':
+			return i
+		case strings.HasPrefix(text[i:], "//"):
+			comment, _, _ := strings.Cut(text[i:], "\n")
+			i += len(comment)
+		case strings.HasPrefix(text[i:], "/*"):
+			comment, _, closed := strings.Cut(text[i+2:], "*/")
+			if !closed {
+				return i
+			}
+			i += len(comment) + len("/**/")
 		default:
-			return text
+			return i
 		}
 	}
-	return ""
+	return i
 }
 
 // accept moves past the next token if it is the given one.
 func (p *plainTokens) accept(text string) bool {
-	found := p.next == text
-	if found {
-		p.take()
+	if p.next != text {
+		return false
 	}
-	return found
+	p.scan()
+	return true
 }
 
 func (p *plainTokens) expect(text string) { p.require(p.accept(text)) }
-
-// symbol is expect for a character whose place is needed.
-func (p *plainTokens) symbol(char string) *ast.RuneNode {
-	p.require(p.next == char)
-	_, token := p.take()
-	return p.symbols.keep(ast.NewRuneNode(rune(char[0]), token))
-}
 
 // inBlock reports whether a block has another element, and otherwise moves past its end.
 func (p *plainTokens) inBlock() bool {
@@ -103,23 +103,31 @@ func (p *plainTokens) inBlock() bool {
 }
 
 func isName(word string) bool {
-	return word != "" && word[0] > '9' && !strings.ContainsFunc(word, func(r rune) bool { return !isNameRune(r) })
-}
-
-func (p *plainTokens) name() *ast.IdentNode {
-	p.require(isName(p.next))
-	return p.names.keep(ast.NewIdentNode(p.take()))
-}
-
-func (p *plainTokens) dottedName() *ast.IdentNode {
-	for part := range strings.SplitSeq(strings.TrimPrefix(p.next, "."), ".") {
-		p.require(isName(part))
+	for i := range len(word) {
+		if !isNameByte(word[i]) {
+			return false
+		}
 	}
-	return p.names.keep(ast.NewIdentNode(p.take()))
+	return word != "" && word[0] > '9'
+}
+
+func (p *plainTokens) name() token {
+	p.require(p.dots == 0 && p.next != "" && p.next[0] > '9')
+	return p.take()
+}
+
+func (p *plainTokens) dottedName() token {
+	if p.dots <= 0 {
+		return p.name()
+	}
+	for part := range strings.SplitSeq(strings.TrimPrefix(p.next, "."), ".") {
+		p.require(part != "" && part[0] > '9')
+	}
+	return p.take()
 }
 
 // typeName leaves to protocompile a name that starts with a word which might begin a statement.
-func (p *plainTokens) typeName() *ast.IdentNode {
+func (p *plainTokens) typeName() token {
 	switch first, _, _ := strings.Cut(p.next, "."); first {
 	case "message", "enum", "oneof", "option", "reserved", "extend", "extensions", "group", "map", "optional", "required", "repeated":
 		p.require(false)
@@ -127,17 +135,23 @@ func (p *plainTokens) typeName() *ast.IdentNode {
 	return p.dottedName()
 }
 
-// text reads a string in double quotes that has no escapes.
-func (p *plainTokens) text() *ast.StringLiteralNode {
-	p.require(len(p.next) > 1 && p.next[0] == '"' && !strings.ContainsAny(p.next, "\\\n"))
-	quoted, token := p.take()
-	return ast.NewStringLiteralNode(strings.Trim(quoted, `"`), token)
+func (p *plainTokens) atQuote() bool { return strings.HasPrefix(p.next, `"`) }
+
+// quoted reads a string in double quotes that has no escapes. The span includes the quotes.
+func (p *plainTokens) quoted() token {
+	p.require(len(p.next) > 1 && p.atQuote() && !strings.ContainsAny(p.next, "\\\n"))
+	taken := p.take()
+	taken.text = strings.Trim(taken.text, `"`)
+	return taken
 }
 
-// number reads a decimal number without a sign or a leading zero.
-func (p *plainTokens) number() *ast.UintLiteralNode {
-	value, err := strconv.ParseUint(p.next, 10, 31)
-	p.require(err == nil && (p.next[0] != '0' || p.next == "0"))
-	_, token := p.take()
-	return p.numbers.keep(ast.NewUintLiteralNode(value, token))
+// number reads a decimal number of up to nine digits, without a sign or a leading zero.
+func (p *plainTokens) number() (value int32) {
+	digits := p.take().text
+	p.require(digits == "0" || digits != "" && digits[0] != '0' && len(digits) <= 9)
+	for _, digit := range []byte(digits) {
+		p.require('0' <= digit && digit <= '9')
+		value = 10*value + int32(digit-'0')
+	}
+	return value
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bufbuild/protocompile/ast"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -22,16 +23,16 @@ type refusal struct {
 }
 
 // invalid records what protoc refuses too.
-func (b *builder) invalid(span schema.Span, path, fix, format string, args ...any) {
+func (b *draft) invalid(span schema.Span, path, fix, format string, args ...any) {
 	b.doc.refusals = append(b.doc.refusals, refusal{&invalidDeclaration, span, path, fmt.Sprintf(format, args...), fix})
 }
 
 // unsupported records what only the registry refuses.
-func (b *builder) unsupported(span schema.Span, path, what, fix string) {
+func (b *draft) unsupported(span schema.Span, path, what, fix string) {
 	b.doc.refusals = append(b.doc.refusals, refusal{&unsupportedSyntax, span, path, "the registry cannot parse " + what, fix})
 }
 
-func (b *builder) checkLabel(field *member) {
+func (b *draft) checkLabel(field *member) {
 	switch {
 	case b.doc.syntax == proto3 && field.label == required:
 		b.invalid(field.span, field.declaredPath(), "remove the label", "field %q is required, which proto3 does not allow", field.name)
@@ -58,17 +59,21 @@ func (b *builder) integer(node ast.IntValueNode) (value int32, octal bool) {
 	return int32(parsed), compiled != parsed
 }
 
-func (b *builder) dottedName(node ast.IdentValueNode) string {
-	text, name := b.text(node), string(node.AsIdentifier())
-	if len(text) == len(name) {
-		return text
+func (b *builder) dottedName(node ast.IdentValueNode) token {
+	written := b.token(node)
+	if name := string(node.AsIdentifier()); len(name) != len(written.text) {
+		b.unsupported(written.span, "", "spaces or comments inside a dotted name", "write "+name)
+		written.text = name
 	}
-	b.unsupported(b.span(node), "", "spaces or comments inside a dotted name", "write "+name)
-	return name
+	return written
 }
 
-func (b *builder) checkTrailingComment(m *member, semicolon *ast.RuneNode) {
-	rest := strings.TrimLeft(b.content[b.span(semicolon).End:], " \t")
+// checkTrailingComment takes the offset after the member's semicolon.
+func (b *draft) checkTrailingComment(m *member, end int) {
+	if strings.HasPrefix(b.content[end:], "\n") {
+		return
+	}
+	rest := strings.TrimLeft(b.content[end:], " \t")
 	if !strings.HasPrefix(rest, "/*") {
 		return
 	}
@@ -80,7 +85,7 @@ func (b *builder) checkTrailingComment(m *member, semicolon *ast.RuneNode) {
 }
 
 // checkBytesDefault covers a fault of the registry's printer, which drops the quotes and then rereads.
-func (b *builder) checkBytesDefault(field *member) {
+func (b *draft) checkBytesDefault(field *member) {
 	set := field.options.find("default")
 	if set == nil || field.typ.scalar != protoreflect.BytesKind {
 		return
@@ -92,9 +97,7 @@ func (b *builder) checkBytesDefault(field *member) {
 
 func isWordRune(r rune) bool { return isNameRune(r) || r == '-' || r == '.' }
 
-func isNameRune(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_'
-}
+func isNameRune(r rune) bool { return r < utf8.RuneSelf && isNameByte(byte(r)) }
 
 func (b *builder) checkGroupElement(group *declaration, element ast.MessageElement) {
 	switch element.(type) {

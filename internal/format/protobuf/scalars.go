@@ -8,10 +8,37 @@ import (
 
 // scalarKind returns the scalar that a type name means, or 0.
 func scalarKind(name string) protoreflect.Kind {
-	for kind := protoreflect.DoubleKind; kind <= protoreflect.Sint64Kind; kind++ {
-		if kind.String() == name && kind != protoreflect.GroupKind && kind != protoreflect.MessageKind && kind != protoreflect.EnumKind {
-			return kind
-		}
+	switch name {
+	case "string":
+		return protoreflect.StringKind
+	case "bytes":
+		return protoreflect.BytesKind
+	case "bool":
+		return protoreflect.BoolKind
+	case "double":
+		return protoreflect.DoubleKind
+	case "float":
+		return protoreflect.FloatKind
+	case "int32":
+		return protoreflect.Int32Kind
+	case "int64":
+		return protoreflect.Int64Kind
+	case "uint32":
+		return protoreflect.Uint32Kind
+	case "uint64":
+		return protoreflect.Uint64Kind
+	case "sint32":
+		return protoreflect.Sint32Kind
+	case "sint64":
+		return protoreflect.Sint64Kind
+	case "fixed32":
+		return protoreflect.Fixed32Kind
+	case "fixed64":
+		return protoreflect.Fixed64Kind
+	case "sfixed32":
+		return protoreflect.Sfixed32Kind
+	case "sfixed64":
+		return protoreflect.Sfixed64Kind
 	}
 	return 0
 }

@@ -105,7 +105,7 @@ func ordinary(d *declaration, meta bool) bool {
 	if d.kind == entryKind {
 		return true
 	}
-	if d.kind == messageKind && !distinct(namesIn(d)) {
+	if d.kind == messageKind && !distinct(namesIn(d), exactHash) {
 		return false
 	}
 	members := d.members.written
@@ -119,21 +119,21 @@ func ordinary(d *declaration, meta bool) bool {
 	case slices.ContainsFunc(d.oneofs, func(choice *oneof) bool { return len(choice.members) == 0 || choice.options != nil }):
 		return false
 	}
-	// Names that differ only in case or underscores clash in JSON.
-	names := make(map[string]bool, len(members))
-	for _, m := range members {
-		name, stated := folded(m.name), m.options
+	names := make([]string, len(members))
+	for i, m := range members {
+		name, stated := m.name, m.options
 		if d.isEnum() {
 			name = bareName(d, m)
 		} else if meta {
 			stated = withoutMeta(stated)
 		}
-		if names[name] || name == "" || d.reservedNames[m.name] || !ordinaryOptions(stated, false) || !d.isEnum() && !ordinaryNumber(m.number) {
+		if strings.Trim(name, "_") == "" || d.reservedNames[m.name] || !ordinaryOptions(stated, false) || !d.isEnum() && !ordinaryNumber(m.number) {
 			return false
 		}
-		names[name] = true
+		names[i] = name
 	}
-	return true
+	// Names that differ only in case or underscores clash in JSON.
+	return distinct(names, foldedHash)
 }
 
 func ordinaryNumber(number int32) bool {
@@ -198,11 +198,11 @@ func (s *Schema) filesFitTogether() bool {
 			packages[pkg], top = true, append(top, pkg)
 		}
 	}
-	return distinct(top)
+	return distinct(top, exactHash)
 }
 
 func namesIn(message *declaration) []string {
-	names := make([]string, 0, 2*len(message.members.written))
+	names := make([]string, 0, len(message.members.written)+16)
 	for _, m := range message.members.written {
 		if names = append(names, m.name); m.isMap() {
 			names = append(names, entryName(m.name))
@@ -233,7 +233,31 @@ func (b *body) names(names []string) []string {
 	return names
 }
 
-func distinct(names []string) bool {
-	slices.Sort(names)
-	return len(slices.Compact(names)) == len(names)
+// distinct reports whether the names have different hashes. A chance collision only costs a compile.
+func distinct(names []string, hash func(string) uint64) bool {
+	hashes := make([]uint64, 0, 64)
+	for _, name := range names {
+		hashes = append(hashes, hash(name))
+	}
+	slices.Sort(hashes)
+	return len(slices.Compact(hashes)) == len(names)
+}
+
+const fnvPrime = 1099511628211
+
+func exactHash(name string) (hash uint64) {
+	for _, c := range []byte(name) {
+		hash = (hash ^ uint64(c)) * fnvPrime
+	}
+	return hash
+}
+
+// foldedHash is that of the folded name.
+func foldedHash(name string) (hash uint64) {
+	for _, c := range []byte(name) {
+		if c != '_' {
+			hash = (hash ^ uint64(c|0x20)) * fnvPrime
+		}
+	}
+	return hash
 }

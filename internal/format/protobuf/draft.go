@@ -1,0 +1,96 @@
+package protobuf
+
+import (
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// draft is a document in the making. It holds the steps that both parsers take.
+type draft struct {
+	content string
+	doc     *document
+	// tooLong is the first name past maxNameLength.
+	tooLong *schema.Span
+	// spare holds members that were allocated together, and expected guesses how many more will be.
+	spare    []member
+	expected int
+}
+
+// token is a name or a constant with its place.
+type token struct {
+	text string
+	span schema.Span
+}
+
+func newDraft(content string) *draft {
+	return &draft{content: content, doc: &document{types: map[string]*declaration{}}, expected: strings.Count(content, "=")}
+}
+
+// maxNameLength bounds a full name, which every type nested in it repeats.
+const maxNameLength = 1024
+
+func (b *draft) bounded(name string, span schema.Span) string {
+	if len(name) > maxNameLength && b.tooLong == nil {
+		b.tooLong = new(span)
+	}
+	return name[:min(len(name), maxNameLength)]
+}
+
+func (b *draft) setPackage(name token) {
+	b.doc.pkg, b.doc.packageSpan = b.bounded(name.text, name.span), name.span
+}
+
+func (b *draft) declare(kind declarationKind, parent *declaration, name token) *declaration {
+	d := &declaration{kind: kind, doc: b.doc, parent: parent, name: name.text, span: name.span}
+	scope := b.doc.pkg
+	if parent != nil {
+		scope = parent.fullName
+	}
+	d.fullName = b.bounded(qualify(scope, d.name), d.span)
+	d.path = strings.TrimPrefix(d.fullName[len(b.doc.pkg):], ".")
+	b.doc.declarations = append(b.doc.declarations, d)
+	if kind == messageKind || kind == enumKind {
+		if parent == nil && b.doc.types[d.fullName] != nil {
+			b.invalid(d.span, d.path, "rename or remove one of the two", "%q is declared twice", d.name)
+		}
+		b.doc.types[d.fullName] = d
+	}
+	return d
+}
+
+func (b *draft) newMember(scope *declaration) *member {
+	if len(b.spare) == 0 {
+		const mostAtOnce = 200
+		b.spare = make([]member, min(max(b.expected, 1), mostAtOnce))
+		b.expected -= len(b.spare)
+	}
+	m := &b.spare[0]
+	m.typ.doc, m.typ.scope, b.spare = b.doc, scope, b.spare[1:]
+	return m
+}
+
+func (b *draft) setType(use *typeUse, scope *declaration, name token) {
+	use.name, use.span, use.doc, use.scope = name.text, name.span, b.doc, scope
+	if use.scalar = scalarKind(use.name); use.scalar == 0 {
+		b.doc.uses = append(b.doc.uses, use)
+	}
+}
+
+// mapEntry declares the message that a map field stands for.
+func (b *draft) mapEntry(scope *declaration, name, keyType, valueType token) *declaration {
+	entry := b.declare(entryKind, scope, name)
+	part := func(name string, number int32, typeName token) *member {
+		m := b.newMember(entry)
+		m.name, m.number, m.span, m.numberSpan = name, number, entry.span, entry.span
+		b.setType(&m.typ, entry, typeName)
+		return m
+	}
+	key := part("key", 1, keyType)
+	entry.members.written = []*member{key, part("value", 2, valueType)}
+	entry.index()
+	if !isMapKey(key.typ.scalar) {
+		b.invalid(key.typ.span, entry.path, "use a string, an integer or a bool as the key", "a map's key cannot be %s", key.typ.name)
+	}
+	return entry
+}
