@@ -102,7 +102,8 @@ func (l *linker) idlRoot(file *schema.File) *node {
 	if len(tops) == 1 {
 		return tops[0]
 	}
-	union := &node{typeDecl: &typeDecl{kind: unionKind}, file: file, children: tops}
+	union := unnamedNode(&typeDecl{kind: unionKind}, file)
+	union.children = tops
 	for _, top := range tops {
 		// A branch's span is read as one of this file.
 		branch := &typeDecl{kind: referenceKind, name: top.name}

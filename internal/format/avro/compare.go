@@ -242,21 +242,22 @@ func (c *comparison) compareFields(r, w *node, at site) {
 	sources, fedTwice := c.java.sources(r, w)
 	c.checkWrittenDefaults(r, w)
 	var renames map[*field]*field
+	sought := false
 	for i := range r.fields {
 		f := &r.fields[i]
 		written := counterpart(f, w)
 		if written == nil {
-			if renames == nil {
-				renames = likelyRenames(r, w)
+			if !sought {
+				renames, sought = likelyRenames(r, w), true
 			}
 			c.unwrittenField(pair{r, w}, f, renames[f], at)
 			continue
 		}
-		position := w.position(written.name)
+		position := int(written.index)
 		if sources[i] != position && f.name != fedTwice {
 			c.aliasNotApplied(pair{r, w}, f, written, at)
 		}
-		if f.typ.kind == written.typ.kind && f.typ.kind <= stringKind && len(f.typ.properties)+len(written.typ.properties) == 0 {
+		if plainlySame(f.typ, written.typ) {
 			continue
 		}
 		inside := at.enter(w, position)

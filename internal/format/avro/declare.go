@@ -73,9 +73,7 @@ func (b *builder) use(name *jsontree.Value, namespace string) *typeDecl {
 	case b.defined[name.Text]:
 		decl.name = name.Text
 	default:
-		if decl.name != name.Text {
-			decl.fallback = name.Text
-		}
+		decl.mayBeGlobal = decl.name != name.Text
 		b.pending = append(b.pending, decl)
 	}
 	return decl
@@ -84,17 +82,18 @@ func (b *builder) use(name *jsontree.Value, namespace string) *typeDecl {
 func (b *builder) listNeeds() {
 	listed := map[string]bool{}
 	for _, use := range b.pending {
-		if b.defined[use.name] || b.defined[use.fallback] && b.findsNamesOnlyOnceDefined() {
-			use.fallback = ""
+		global := shortName(use.name)
+		if b.defined[use.name] || b.defined[global] && b.findsNamesOnlyOnceDefined() {
+			use.mayBeGlobal = false
 		}
 		use.forward = b.defined[use.name] && b.findsNamesOnlyOnceDefined()
-		if b.defined[use.name] || b.defined[use.fallback] || listed[use.name] {
+		if b.defined[use.name] || use.mayBeGlobal && b.defined[global] || listed[use.name] {
 			continue
 		}
 		listed[use.name] = true
 		need := schema.Need{Name: use.name, Symbols: []string{use.name}, Span: use.span}
-		if use.fallback != "" {
-			need.Symbols = append(need.Symbols, use.fallback)
+		if use.mayBeGlobal {
+			need.Symbols = append(need.Symbols, global)
 		}
 		b.needs = append(b.needs, need)
 	}

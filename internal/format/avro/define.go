@@ -94,7 +94,7 @@ func (b *builder) defineFields(record *typeDecl, value *jsontree.Value) {
 		default:
 			f := fieldDecl{
 				name: name.Text, span: name.Span, decl: b.fieldType(item, namespaceOf(record.name)),
-				written: item.Get("default"), doc: docOf(item), aliases: b.aliasesOf(item),
+				written: item.Get("default").Clone(), index: int32(len(record.fieldDecls)), doc: docOf(item), aliases: b.aliasesOf(item),
 				order: b.orderOf(item), properties: customProperties(item, fieldKeys),
 			}
 			if b.claim(record, "field name", name) {
@@ -132,11 +132,11 @@ func (b *builder) defineSymbols(enum *typeDecl, value *jsontree.Value) {
 		if symbol.Kind != jsontree.String {
 			b.malformed(symbol.Span, "a symbol is a string, not a %s", symbol.Kind)
 		} else if b.claim(enum, "symbol", symbol) {
-			enum.symbols = append(enum.symbols, symbol)
+			enum.symbols = append(enum.symbols, symbol.Clone())
 		}
 	}
 	if fallback := value.Get("default"); fallback.Is(jsontree.String) {
-		enum.enumDefault = fallback
+		enum.enumDefault = fallback.Clone()
 		if enum.position(fallback.Text) < 0 {
 			b.fault(&invalidDefault, fallback.Span, "default %q is not a symbol of enum %s", fallback.Text, shortName(enum.name))
 		}
@@ -163,35 +163,33 @@ func (b *builder) aliasesOf(value *jsontree.Value) *jsontree.Value {
 		b.malformed(aliases.Span, `"aliases" must be a list of strings`)
 		return nil
 	}
-	return aliases
+	return aliases.Clone()
 }
 
-func (b *builder) orderOf(field *jsontree.Value) string {
-	order := field.Get("order")
-	if order == nil {
-		return ""
+func (b *builder) orderOf(field *jsontree.Value) sortOrder {
+	stated := field.Get("order")
+	if stated == nil {
+		return ascending
 	}
-	switch text := strings.ToLower(textOf(order)); text {
-	case "ascending":
-	case "descending", "ignore":
-		return text
-	default:
-		b.malformed(order.Span, `"order" must be "ascending", "descending" or "ignore"`)
+	for order := ascending; order <= ignored; order++ {
+		if strings.ToLower(textOf(stated)) == order.String() {
+			return order
+		}
 	}
-	return ""
+	b.malformed(stated.Span, `"order" must be "ascending", "descending" or "ignore"`)
+	return ascending
 }
 
-func docOf(value *jsontree.Value) *jsontree.Value {
-	if doc := value.Get("doc"); doc.Is(jsontree.String) {
-		return doc
-	}
-	return nil
+func docOf(value *jsontree.Value) docText {
+	doc := value.Get("doc")
+	return docText{textOf(doc), doc.Is(jsontree.String)}
 }
 
 func customProperties(value *jsontree.Value, reserved []string) []jsontree.Member {
 	var properties []jsontree.Member
 	for _, member := range value.Members {
 		if !slices.Contains(reserved, member.Key) {
+			member.Value = member.Value.Clone()
 			properties = append(properties, member)
 		}
 	}

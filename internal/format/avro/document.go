@@ -70,14 +70,14 @@ type fault struct {
 // typeDecl is a type as written at one place.
 type typeDecl struct {
 	kind kind
+	// forward marks a use that comes before the end of its definition in a plain schema file.
+	forward bool
+	// mayBeGlobal marks a use that, if name is undefined, means its short name outside any namespace.
+	mayBeGlobal bool
 	// span is the name of a named type, and all of any other.
 	span schema.Span
 	// name is the full name that is defined or used.
-	name string
-	// fallback is the name outside any namespace that a use means if name is undefined.
-	fallback string
-	// forward marks a use that comes before the end of its definition in a plain schema file.
-	forward    bool
+	name       string
 	properties []jsontree.Member
 	// inner holds an array's items, a map's values or a union's branches.
 	inner []*typeDecl
@@ -86,7 +86,7 @@ type typeDecl struct {
 
 // definition is what only named types have.
 type definition struct {
-	doc         *jsontree.Value
+	doc         docText
 	aliases     *jsontree.Value
 	isError     bool
 	fieldDecls  []fieldDecl
@@ -103,14 +103,32 @@ type fieldDecl struct {
 	span       schema.Span
 	decl       *typeDecl
 	written    *jsontree.Value // the default as written
-	doc        *jsontree.Value
+	doc        docText
 	aliases    *jsontree.Value
-	order      string // "" for ascending
 	properties []jsontree.Member
+	// index is the field's position in its record.
+	index int32
+	order sortOrder
 }
 
+// docText is a doc. To the registry an empty one is not the same as none.
+type docText struct {
+	text   string
+	stated bool
+}
+
+type sortOrder uint8
+
+const (
+	ascending sortOrder = iota
+	descending
+	ignored
+)
+
+func (o sortOrder) String() string { return [...]string{"ascending", "descending", "ignore"}[o] }
+
 // scanLimit is the length up to which a scan is cheaper than keeping a map.
-const scanLimit = 16
+const scanLimit = 64
 
 // position returns the index of a field or symbol, or -1.
 func (d *definition) position(name string) int {
@@ -131,6 +149,14 @@ func (d *definition) position(name string) int {
 		}
 	}
 	return -1
+}
+
+// positionLike is position for a name that another version has at the given index, as it mostly still is.
+func (d *definition) positionLike(name string, index int) int {
+	if index < len(d.fieldDecls) && d.fieldDecls[index].name == name {
+		return index
+	}
+	return d.position(name)
 }
 
 func (d *document) Defines() []string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
 
 func readAs(written, read *datum) string {
@@ -28,6 +29,9 @@ func (c *comparison) symbolReadAsDefault(unknown finding.Finding, r *node, proof
 
 // defaultedField judges a reader's field that is filled from its default.
 func (c *comparison) defaultedField(records pair, f, twin *field, at site) {
+	if twin == nil && f.defaultValue.Kind == jsontree.Null && f.typ.kind == unionKind && len(f.typ.children) > 0 && f.typ.children[0].kind == nullKind {
+		return // the usual optional field
+	}
 	r, w := records.reader, records.writer
 	fallback, fault := c.java.defaults.defaultOf(f)
 	if fault != nil && fault.opaque {
@@ -79,7 +83,7 @@ func (c *comparison) unfedField(records pair, f, written *field, at site) *exper
 
 // lostValue shows a written field whose value gives way to the reader's default.
 func lostValue(records pair, f, written *field, fallback *datum, at site) *experiment {
-	from, to := records.writer.position(written.name), records.reader.position(f.name)
+	from, to := int(written.index), int(f.index)
 	return &experiment{
 		trail: at.trail, typ: records.writer,
 		value: func(m maker) *datum {
@@ -107,7 +111,7 @@ func (c *comparison) aliasNotApplied(records pair, f, written *field, at site) {
 	older, newer := byAge(c, r, w)
 	_, own := byAge(c, f, written)
 	var found finding.Finding
-	switch target := c.java.writtenField(w, w.position(written.name)); {
+	switch target := c.java.writtenField(w, int(written.index)); {
 	case target != written.name:
 		found = unreadableDespiteRegistry.At(newer.file.Place(own.span), newer.pathTo(own.name), "field %q gets no value, because %q takes it through an alias", f.name, target)
 		found.Fix = fmt.Sprintf("remove the alias %q from field %q: one written field feeds only one of the reader's", written.name, target)

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -23,12 +25,18 @@ type canon struct {
 }
 
 func (s *linked) digest(c canon) schema.Digest {
+	buffer := digestBuffers.Get().(*[]byte)
+	defer digestBuffers.Put(buffer)
+	c.out = (*buffer)[:0]
 	c.use(s.root)
 	for _, n := range s.named {
 		c.definition(n)
 	}
+	*buffer = c.out
 	return sha256.Sum256(c.out)
 }
+
+var digestBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func sameDefinition(a, b *node) bool {
 	first, second := canon{essentials: true}, canon{essentials: true}
@@ -37,7 +45,10 @@ func sameDefinition(a, b *node) bool {
 	return bytes.Equal(first.out, second.out)
 }
 
-func (c *canon) word(text string) { c.out = jsontree.AppendQuoted(c.out, text) }
+// word starts with a byte that no mark and no JSON does.
+func (c *canon) word(text string) {
+	c.out = append(binary.AppendUvarint(append(c.out, 0), uint64(len(text))), text...)
+}
 
 func (c *canon) mark(symbol byte) { c.out = append(c.out, symbol) }
 
@@ -79,7 +90,7 @@ func (c *canon) definition(n *node) {
 func (c *canon) field(f *field) {
 	c.word(f.name)
 	c.use(f.typ)
-	c.word(f.order)
+	c.word(f.order.String())
 	c.members(f.properties, nil)
 	if c.essentials {
 		c.value(f.written, nil)
@@ -89,8 +100,11 @@ func (c *canon) field(f *field) {
 	c.annotations(f.doc, f.aliasNames())
 }
 
-func (c *canon) annotations(doc *jsontree.Value, aliases []string) {
-	c.value(doc, nil)
+func (c *canon) annotations(doc docText, aliases []string) {
+	if doc.stated {
+		c.word(doc.text)
+	}
+	c.mark(';')
 	for _, alias := range aliases {
 		c.word(alias)
 	}
@@ -135,7 +149,7 @@ func (c *canon) members(members []jsontree.Member, typ *node) {
 		if i > 0 {
 			c.mark(',')
 		}
-		c.word(member.Key)
+		c.out = jsontree.AppendQuoted(c.out, member.Key)
 		c.mark(':')
 		c.value(member.Value, typeWithin(typ, member.Key))
 	}

@@ -93,7 +93,7 @@ func (l *linker) collect(file *schema.File, definitions []*node) []*node {
 		}
 	}
 	for _, decl := range doc.definitions {
-		n := &node{typeDecl: decl, file: file, label: shortName(decl.name)}
+		n := namedNode(decl, file)
 		if l.byName[decl.name] != nil {
 			l.repeats = append(l.repeats, n)
 			continue
@@ -116,7 +116,7 @@ func (l *linker) link(decl *typeDecl, file *schema.File) *node {
 	if decl.kind.named() || decl.kind == referenceKind {
 		return l.find(decl, file)
 	}
-	n := &node{typeDecl: decl, file: file}
+	n := unnamedNode(decl, file)
 	if len(decl.inner) > 0 {
 		n.children = make([]*node, len(decl.inner))
 		for i, inner := range decl.inner {
@@ -133,7 +133,7 @@ func (l *linker) find(use *typeDecl, file *schema.File) *node {
 	if n := l.byName[use.name]; n != nil {
 		return n
 	}
-	if n := l.byName[use.fallback]; n != nil && use.fallback != "" {
+	if n := l.byName[shortName(use.name)]; n != nil && use.mayBeGlobal {
 		return n
 	}
 	if n := l.opaqueType(use, file); n != nil {
@@ -150,7 +150,7 @@ func (l *linker) find(use *typeDecl, file *schema.File) *node {
 			f.Fix = fmt.Sprintf("write %q if you mean the primitive type; otherwise %s", meant, f.Fix)
 		}
 	}
-	return &node{typeDecl: &typeDecl{kind: brokenKind}}
+	return unnamedNode(&typeDecl{kind: brokenKind}, nil)
 }
 
 func primitiveMeantBy(name string) string {

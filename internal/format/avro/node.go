@@ -13,13 +13,28 @@ import (
 type node struct {
 	*typeDecl
 	file *schema.File
-	// label names a named type in paths: its short name, unless the schema has two of those.
-	label string
 	// children are the resolved typeDecl.inner.
 	children []*node
-	fields   []field
+	*namedParts
+}
+
+// namedParts are kept apart because most nodes have no name. Those share noParts.
+type namedParts struct {
+	// label names the type in paths: its short name, unless the schema has two of those.
+	label  string
+	fields []field
 	// pin is set on a type that is known only by name.
 	pin *schema.Pin
+}
+
+var noParts namedParts
+
+func unnamedNode(decl *typeDecl, file *schema.File) *node {
+	return &node{typeDecl: decl, file: file, namedParts: &noParts}
+}
+
+func namedNode(decl *typeDecl, file *schema.File) *node {
+	return &node{typeDecl: decl, file: file, namedParts: &namedParts{label: shortName(decl.name)}}
 }
 
 type field struct {
@@ -51,6 +66,15 @@ func (n *node) branchName() string {
 	return n.kind.String()
 }
 
+// plainlySame reports whether two types that mention no named type are written alike. Most
+// fields of most changes are, and then nothing about them needs comparing.
+func plainlySame(a, b *node) bool {
+	sameScalar := func(a, b jsontree.Member) bool {
+		return a.Key == b.Key && a.Value.Kind == b.Value.Kind && a.Value.Kind <= jsontree.String && a.Value.Text == b.Value.Text
+	}
+	return a.kind == b.kind && !a.kind.named() && slices.EqualFunc(a.properties, b.properties, sameScalar) && slices.EqualFunc(a.children, b.children, plainlySame)
+}
+
 // branches lists the alternatives of a union; any other type is its own only one.
 func (n *node) branches() []*node {
 	if n.kind == unionKind {
@@ -79,7 +103,12 @@ func (f *fieldDecl) aliasNames() []string {
 }
 
 // String describes the type on one line, without expanding named types.
-func (n *node) String() string { return string(n.describe(nil, math.MaxInt, false)) }
+func (n *node) String() string {
+	if n.kind <= stringKind && n.properties == nil {
+		return n.kind.String()
+	}
+	return string(n.describe(nil, math.MaxInt, false))
+}
 
 // brief is String for a message, and costs little on a wide union.
 func (n *node) brief() string { return brief(string(n.describe(nil, 4*briefLimit, false))) }

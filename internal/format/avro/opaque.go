@@ -25,8 +25,9 @@ func (l *linker) opaqueType(use *typeDecl, file *schema.File) *node {
 		return nil
 	}
 	decl := &typeDecl{kind: recordKind, name: use.name, span: use.span, definition: &definition{}}
-	l.byName[use.name] = &node{typeDecl: decl, file: file, label: shortName(use.name), pin: supplier.Pin}
-	return l.byName[use.name]
+	n := namedNode(decl, file)
+	n.pin, l.byName[use.name] = supplier.Pin, n
+	return n
 }
 
 func (n *node) opaque() bool { return n.pin != nil }

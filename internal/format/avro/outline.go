@@ -29,12 +29,13 @@ func (s *linked) Outline() []schema.Element {
 		if n.opaque() {
 			continue
 		}
-		elements = append(elements, typeElement(n))
+		labels := labelsOf(n)
+		elements = append(elements, typeElement(n, labels))
 		for i := range n.fields {
-			elements = append(elements, fieldElement(n, &n.fields[i]))
+			elements = append(elements, fieldElement(n, labels, &n.fields[i]))
 		}
 		for _, symbol := range n.symbols {
-			elements = append(elements, memberElement(schema.ValueElement, n, []string{symbol.Text}, symbol.Span))
+			elements = append(elements, memberElement(schema.ValueElement, n, labels, []string{symbol.Text}, symbol.Span))
 		}
 	}
 	return elements
@@ -57,7 +58,7 @@ func (s *linked) Field(names []string) (schema.Element, bool) {
 			})
 		}
 		if depth == len(names)-1 && len(records) > 0 {
-			return fieldElement(records[0], records[0].field(name)), true
+			return fieldElement(records[0], labelsOf(records[0]), records[0].field(name)), true
 		}
 		within = next
 	}
@@ -75,9 +76,9 @@ func labelsOf(n *node) []string {
 	return labels[:1+len(former)]
 }
 
-func typeElement(n *node) schema.Element {
+func typeElement(n *node, labels []string) schema.Element {
 	e := schema.Element{
-		Kind: schema.TypeElement, Key: n.label, FormerKeys: labelsOf(n)[1:], Path: n.label, Name: shortName(n.name),
+		Kind: schema.TypeElement, Key: n.label, FormerKeys: labels[1:], Path: n.label, Name: shortName(n.name),
 		Type: n.kind.String(), File: n.file, Span: n.span,
 	}
 	if namespace := namespaceOf(n.name); namespace != "" {
@@ -92,10 +93,10 @@ func typeElement(n *node) schema.Element {
 	return e
 }
 
-// memberElement starts the element of a field or symbol, given its name and then its aliases.
-func memberElement(kind schema.ElementKind, parent *node, names []string, span schema.Span) schema.Element {
-	var keys []string
-	for _, label := range labelsOf(parent) {
+// memberElement starts the element of a field or symbol, given the parent's labelsOf, and its own name and then its aliases.
+func memberElement(kind schema.ElementKind, parent *node, labels, names []string, span schema.Span) schema.Element {
+	keys := make([]string, 0, len(labels)*len(names))
+	for _, label := range labels {
 		for _, name := range names {
 			keys = append(keys, label+"/"+name)
 		}
@@ -106,13 +107,13 @@ func memberElement(kind schema.ElementKind, parent *node, names []string, span s
 	}
 }
 
-func fieldElement(record *node, f *field) schema.Element {
+func fieldElement(record *node, labels []string, f *field) schema.Element {
 	aliases := f.aliasNames()
-	e := memberElement(schema.FieldElement, record, append([]string{f.name}, aliases...), f.span)
+	e := memberElement(schema.FieldElement, record, labels, append([]string{f.name}, aliases...), f.span)
 	e.Type = f.typ.String()
 	e.Attributes = appendAttribute(e.Attributes, "default", f.defaultValue)
-	if f.order != "" {
-		e.Attributes = append(e.Attributes, textAttribute("order", f.order, f.span))
+	if f.order != ascending {
+		e.Attributes = append(e.Attributes, textAttribute("order", f.order.String(), f.span))
 	}
 	e.Attributes = appendAliases(e.Attributes, aliases, f.aliases)
 	annotate(&e, f.doc, f.properties)
@@ -120,18 +121,18 @@ func fieldElement(record *node, f *field) schema.Element {
 	return e
 }
 
-func annotate(e *schema.Element, doc *jsontree.Value, properties []jsontree.Member) {
-	e.Doc = textOf(doc)
-	if doc != nil && e.Doc == "" {
-		// To the registry an empty doc is not the same as none.
-		e.Attributes = appendAttribute(e.Attributes, "doc", doc)
+func annotate(e *schema.Element, doc docText, properties []jsontree.Member) {
+	e.Doc = doc.text
+	if doc.stated && doc.text == "" {
+		e.Attributes = append(e.Attributes, textAttribute("doc", "", e.Span))
 	}
 	for _, member := range properties {
 		e.Attributes = appendAttribute(e.Attributes, member.Key, member.Value)
 	}
-	mark, opening := property(properties, "deprecated"), strings.ToLower(strings.TrimSpace(e.Doc))
+	const word = "deprecated"
+	mark, opening := property(properties, word), strings.TrimPrefix(strings.TrimSpace(e.Doc), "@")
 	marked := (mark.Is(jsontree.Bool) || mark.Is(jsontree.String)) && !strings.EqualFold(mark.Text, "false")
-	e.Deprecated = marked || strings.HasPrefix(strings.TrimPrefix(opening, "@"), "deprecated")
+	e.Deprecated = marked || strings.EqualFold(opening[:min(len(opening), len(word))], word)
 }
 
 // appendTypeProperties adds the properties of the unnamed types within a type. A name

@@ -123,6 +123,12 @@ func (p *printer) value(key string, value *jsontree.Value) {
 	}
 }
 
+func (p *printer) doc(doc docText) {
+	if doc.stated {
+		p.text("doc", doc.text)
+	}
+}
+
 func (p *printer) properties(properties []jsontree.Member) {
 	for _, member := range properties {
 		p.value(member.Key, member.Value)
@@ -182,7 +188,7 @@ func (p *printer) define(n *node, enclosing string) {
 	if namespace != enclosing {
 		p.text("namespace", namespace)
 	}
-	p.value("doc", n.doc)
+	p.doc(n.doc)
 	switch n.kind {
 	case recordKind:
 		p.fields(n, namespace)
@@ -207,10 +213,10 @@ func (p *printer) fields(record *node, namespace string) {
 		p.text("name", f.name)
 		p.key("type")
 		p.use(f.typ, namespace)
-		p.value("doc", f.doc)
+		p.doc(f.doc)
 		p.value("default", f.written)
-		if f.order != "" {
-			p.text("order", f.order)
+		if f.order != ascending {
+			p.text("order", f.order.String())
 		}
 		p.value("aliases", f.aliases)
 		p.properties(f.properties)

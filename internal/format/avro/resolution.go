@@ -70,7 +70,7 @@ func (j *resolution) sources(r, w *node) (positions []int, fedTwice string) {
 	positions = slices.Repeat([]int{-1}, len(r.fields))
 	for i := range w.fields {
 		name := j.writtenField(w, i)
-		if target := r.position(name); target >= 0 {
+		if target := r.positionLike(name, i); target >= 0 {
 			if positions[target] >= 0 {
 				fedTwice = name
 			}

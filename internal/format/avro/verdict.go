@@ -94,7 +94,7 @@ func (v *verdict) judgeFields(r, w *node) bool {
 		}
 		if written == nil {
 			all = all && f.defaultValue != nil
-		} else {
+		} else if !plainlySame(f.typ, written.typ) {
 			all = v.accepts(f.typ, written.typ) && all
 		}
 	}
@@ -160,8 +160,8 @@ func promotes(from, to kind) bool {
 
 // counterpart finds the field of a record that a field's name or aliases name, or nil.
 func counterpart(f *field, record *node) *field {
-	if match := record.field(f.name); match != nil {
-		return match
+	if i := record.positionLike(f.name, int(f.index)); i >= 0 {
+		return &record.fields[i]
 	}
 	for _, alias := range itemsOf(f.aliases) {
 		if match := record.field(alias.Text); match != nil {

@@ -17,15 +17,18 @@ type Dialect struct {
 
 // Parse reads one JSON value. The error is a *schema.SyntaxError.
 func Parse(content string, dialect Dialect) (*Value, error) {
-	p := parser{content: content, dialect: dialect}
+	return (&parser{content: content, dialect: dialect}).document()
+}
+
+func (p *parser) document() (*Value, error) {
 	value, err := p.value(0)
-	if err != nil || dialect.TrailingText {
+	if err != nil || p.dialect.TrailingText {
 		return value, err
 	}
 	if err := p.skipBlank(); err != nil {
 		return nil, err
 	}
-	if p.offset < len(content) {
+	if p.offset < len(p.content) {
 		return nil, p.expected("the end of the file")
 	}
 	return value, nil
@@ -36,6 +39,7 @@ type parser struct {
 	dialect Dialect
 	offset  int
 	values  int
+	stock   *stock
 }
 
 // maxValues bounds memory, since a value takes far more of it than its two bytes of text.
@@ -45,7 +49,8 @@ func (p *parser) value(depth int) (*Value, error) {
 	if err := p.skipBlank(); err != nil {
 		return nil, err
 	}
-	value := &Value{Span: schema.Span{Start: p.offset}}
+	value := p.stock.take()
+	value.Span.Start = p.offset
 	var err error
 	switch p.values++; {
 	case depth > schema.MaxNesting:
@@ -53,7 +58,7 @@ func (p *parser) value(depth int) (*Value, error) {
 	case p.values > maxValues:
 		err = schema.SyntaxErrorf(p.here(), "the file holds more than the limit of %d values", maxValues)
 	case p.take('{'):
-		var members memberList
+		members := memberList{list: value.Members}
 		err = p.list('}', func() error { return p.member(&members, depth) })
 		value.Kind, value.Members = Object, members.list
 	case p.take('['):
