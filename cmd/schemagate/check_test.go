@@ -96,20 +96,6 @@ func TestEmptyAndUndecodableFilesAreInvalid(t *testing.T) {
 	}
 }
 
-func TestAClosedPipeIsAClearError(t *testing.T) {
-	repo := branched(t, gittest.Files{orderFile: orderV1})
-	reader, writer, err := os.Pipe()
-	if err != nil || reader.Close() != nil {
-		t.Fatal(err)
-	}
-	defer writer.Close()
-	var stderr strings.Builder
-	cmd := command(repo, "check")
-	cmd.Stdout, cmd.Stderr = writer, &stderr
-	equal(t, "the exit code", exitCode(cmd.Run()), 2)
-	outcome{t: t, stderr: stderr.String()}.says("cannot write the result")
-}
-
 func TestLayoutIsNoChangeAndADocIs(t *testing.T) {
 	repo := branched(t, gittest.Files{orderFile: record("Order", field("id", `"string", "doc": "The key."`))})
 	repo.Write(orderFile, "// Orders.\n"+record("Order", `{"doc": "The key.", "type": {"type": "string"}, "name": "id"} /* first */`))

@@ -27,16 +27,13 @@ type Options struct {
 
 // Result is the outcome of a run, and its JSON report. Paths are from the repository root.
 type Result struct {
-	FormatVersion int             `json:"format_version"`
-	ExitCode      int             `json:"exit_code"`
-	Registry      *check.Registry `json:"registry,omitempty"`
-	Config        string          `json:"config,omitempty"`
-	Snapshot      string          `json:"snapshot,omitempty"`
+	check.Result
+	Config   string `json:"config,omitempty"`
+	Snapshot string `json:"snapshot,omitempty"`
 	// Written lists every file that was created or changed.
-	Written  []string        `json:"written"`
-	Subjects []Subject       `json:"subjects"`
-	Notes    []Note          `json:"notes"`
-	Errors   []check.Failure `json:"errors"`
+	Written  []string  `json:"written"`
+	Subjects []Subject `json:"subjects"`
+	Notes    []Note    `json:"notes"`
 }
 
 // Subject is one contract of the config, or one subject of a snapshot.
@@ -99,7 +96,8 @@ func (n *notes) sorted() []Note {
 	kinds := NoteKinds()
 	sorted := append([]Note{}, n.list...)
 	slices.SortFunc(sorted, func(a, b Note) int {
-		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Message, b.Message),
+			cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.File, b.File))
 	})
 	return slices.Compact(sorted)
 }

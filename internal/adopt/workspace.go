@@ -15,6 +15,7 @@ import (
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/history"
@@ -159,7 +160,10 @@ func (w *workspace) has(file string) bool {
 }
 
 func (w *workspace) newResult() *Result {
-	result := &Result{FormatVersion: check.FormatVersion, Written: []string{}, Subjects: []Subject{}, Errors: []check.Failure{}}
+	result := &Result{
+		Result:  check.Result{FormatVersion: check.FormatVersion, Findings: []finding.Finding{}, Errors: []check.Failure{}},
+		Written: []string{}, Subjects: []Subject{},
+	}
 	if w.Registry != nil {
 		result.Registry = &check.Registry{URL: w.Registry.URL()}
 	}

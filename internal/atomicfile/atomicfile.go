@@ -2,6 +2,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,11 +15,21 @@ import (
 // was. An existing file keeps its permissions, and a symbolic link is written
 // through. What cannot be replaced, such as a pipe or /dev/stdout, is written to
 // directly. The folder must exist.
-func Write(path string, data []byte) error {
-	if err := write(path, data); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, cause(err))
+func Write(path string, data []byte) error { return cannotWrite(path, write(path, data)) }
+
+// Append adds data to a file that only this process is writing. After a failure the file has its old length.
+func Append(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return cannotWrite(path, err)
 	}
-	return nil
+	before, err := file.Stat()
+	if err == nil {
+		if _, err = file.Write(data); err != nil && before.Mode().IsRegular() {
+			_ = os.Truncate(path, before.Size()) // the write's error says more
+		}
+	}
+	return cannotWrite(path, cmp.Or(err, file.Close()))
 }
 
 func write(path string, data []byte) error {
@@ -72,11 +83,7 @@ func replace(path string, data []byte, existing fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	err = fill(temp, data, existing)
-	if closeErr := temp.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
+	if err = cmp.Or(fill(temp, data, existing), temp.Close()); err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {
@@ -97,10 +104,10 @@ func fill(temp *os.File, data []byte, existing fs.FileInfo) error {
 	return temp.Sync()
 }
 
-// cause strips the operation and the name of the temporary file, which mean nothing to a user.
-func cause(err error) error {
-	if inner := errors.Unwrap(err); inner != nil {
-		return inner
+// cannotWrite strips the operation and the name of the temporary file, which mean nothing to a user.
+func cannotWrite(path string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return err
+	return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 }

@@ -3,6 +3,8 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -140,4 +142,13 @@ func (f *Failure) Error() string { return f.Message }
 // Fails reports whether the finding fails the gate in this run.
 func (r *Result) Fails(f finding.Finding) bool {
 	return f.Waiver == nil && (f.Severity == finding.Error || f.Severity == r.FailOn)
+}
+
+// Failing lists the findings, of the run and of its subjects, that fail the gate.
+func (r *Result) Failing() []finding.Finding {
+	findings := slices.Clone(r.Findings)
+	for _, subject := range r.Subjects {
+		findings = append(findings, subject.Findings...)
+	}
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return !r.Fails(f) })
 }

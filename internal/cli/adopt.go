@@ -2,17 +2,13 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/schemagate/schemagate/internal/adopt"
-	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/report"
 )
 
@@ -32,14 +28,14 @@ file declares. It names whatever it could not settle, and writes nothing to the 
 		Example: `  schemagate init
   schemagate init --registry https://registry.example.com
   schemagate init --from pom.xml`,
-		Args: arguments(cobra.NoArgs),
+		Args:    arguments(cobra.NoArgs),
+		PreRunE: a.prints("text", "json"),
 		RunE: func(*cobra.Command, []string) (err error) {
 			options := a.adoptOptions(force)
-			if err = a.checkFormat("text", "json"); err == nil && !offline {
-				options.Registry, err = a.client()
-			}
-			if err != nil {
-				return err
+			if !offline {
+				if options.Registry, err = a.client(); err != nil {
+					return err
+				}
 			}
 			return a.showAdoption(adopt.Init(a.ctx, options, from))
 		},
@@ -63,18 +59,19 @@ With --snapshot it writes one file instead, which check --snapshot reads with no
 		Example: `  schemagate pull
   schemagate pull 'orders.*' payments-value --out schemas
   schemagate pull --snapshot registry.snapshot.json`,
+		PreRunE: a.prints("text", "json"),
 		RunE: func(command *cobra.Command, patterns []string) (err error) {
-			switch given := command.Flags().Changed; {
-			case given("snapshot") && given("out"):
+			if err := notEmpty(command, "snapshot", "out"); err != nil {
+				return err
+			}
+			if snapshot != "" && out != "" {
 				return usageError{errors.New("--snapshot and --out contradict each other")}
-			case given("snapshot") && snapshot == "" || given("out") && out == "" || slices.Contains(patterns, ""):
-				return usageError{errors.New("a file, folder or subject is empty; is a variable unset?")}
+			}
+			if slices.Contains(patterns, "") {
+				return usageError{errors.New("a subject is empty; is a variable unset?")}
 			}
 			options := a.adoptOptions(force)
-			if err = a.checkFormat("text", "json"); err == nil {
-				options.Registry, err = a.requiredClient("pull")
-			}
-			if err != nil {
+			if options.Registry, err = a.requiredClient("pull"); err != nil {
 				return err
 			}
 			if snapshot != "" {
@@ -93,87 +90,6 @@ func (a *app) showAdoption(result *adopt.Result, err error) error {
 	if err != nil {
 		return err
 	}
-	outcome := &check.Result{FormatVersion: check.FormatVersion, Registry: result.Registry, Errors: result.Errors}
-	a.settle(outcome)
-	outcome.Errors = append(outcome.Errors, check.Failures("", a.writeReports(outcome, report.Options{Version: versionText()}, false))...)
-	a.settle(outcome)
-	result.ExitCode, result.Errors = outcome.ExitCode, outcome.Errors
-	var out bytes.Buffer
-	if a.flags.format == "json" {
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(result)
-	} else {
-		for _, line := range adoptionLines(result) {
-			fmt.Fprintln(&out, report.Plain(line))
-		}
-	}
-	if err == nil {
-		_, err = a.stdout.Write(out.Bytes())
-	}
-	return err
-}
-
-func adoptionLines(result *adopt.Result) []string {
-	const mostPerKind = 20
-	headings := map[adopt.NoteKind]string{
-		adopt.NotCarried: "Not carried over", adopt.Unread: "Could not be read", adopt.Ambiguous: "Ambiguous",
-		adopt.NotCurrent: "Not up to date", adopt.UnmatchedFile: "Files without a subject, which are not checked",
-		adopt.UnmatchedSubject: "Subjects without a file", adopt.Decided: "Worth a look",
-	}
-	var lines []string
-	for _, kind := range adopt.NoteKinds() {
-		notes := slices.DeleteFunc(slices.Clone(result.Notes), func(note adopt.Note) bool { return note.Kind != kind })
-		if len(notes) == 0 {
-			continue
-		}
-		lines = append(lines, headings[kind]+":")
-		for i, note := range notes {
-			// A shared registry has thousands of other teams' subjects; all else is the user's to act on.
-			if i == mostPerKind && kind == adopt.UnmatchedSubject {
-				lines = append(lines, fmt.Sprintf("  and %d more, which --format json lists", len(notes)-i))
-				break
-			}
-			lines = append(lines, "  "+note.Message)
-		}
-		lines = append(lines, "")
-	}
-	for _, failure := range result.Errors {
-		lines = append(lines, "error: "+failure.Message)
-	}
-	return append(lines, adoptionSummary(result)...)
-}
-
-func adoptionSummary(result *adopt.Result) []string {
-	count := func(n int, noun string) string {
-		if n == 1 {
-			return "1 " + noun
-		}
-		return fmt.Sprintf("%d %ss", n, noun)
-	}
-	var written []string
-	main := result.Config + result.Snapshot
-	if slices.Contains(result.Written, main) {
-		written = append(written, main)
-	}
-	if files := len(result.Written) - len(written); files > 0 {
-		written = append(written, count(files, "schema file"))
-	}
-	line := "Wrote " + strings.Join(written, " and ")
-	if written == nil {
-		line = "Nothing to write"
-	}
-	line += ": " + count(len(result.Subjects), "subject")
-	if result.Snapshot != "" {
-		return []string{line + " of " + result.Registry.URL + "."}
-	}
-	if result.Registry == nil {
-		return []string{line + "; no registry was consulted.", "Next: read the config, then run `schemagate check`."}
-	}
-	current := slices.DeleteFunc(slices.Clone(result.Subjects), func(subject adopt.Subject) bool { return subject.Status != adopt.Current })
-	return []string{
-		fmt.Sprintf("%s, %d up to date with %s.", line, len(current), result.Registry.URL),
-		"Next: `schemagate check`, then `schemagate release --dry-run`.",
-	}
+	a.writeReports(&result.Result, report.Options{Version: versionText()})
+	return a.printAs(result, func(out *bytes.Buffer) { report.Adoption(out, result) })
 }

@@ -25,16 +25,13 @@ the registry. Given a snapshot from pull, it proves that every ID means the same
 registry, such as a restored or standby one. Any mismatch exits 7. It checks no signature.`,
 		Example: `  schemagate verify evidence/20260301T101500Z-9f2c41d07be2-k3x7q2ma.json
   schemagate verify snapshot.json --registry https://standby.example.com`,
-		Args: arguments(cobra.ExactArgs(1)),
+		Args:    arguments(cobra.ExactArgs(1)),
+		PreRunE: a.prints(report.Formats()...),
 		RunE: func(_ *cobra.Command, files []string) error {
-			if err := a.checkFormat(report.Formats()...); err != nil {
-				return err
-			}
-			result, err := a.verify(a.flags.path(files[0]), offline)
-			if err == nil {
-				a.finish(result)
-			}
-			return err
+			return a.showWhenDone(func() (*check.Result, view, error) {
+				result, err := a.verify(a.flags.path(files[0]), offline)
+				return result, view{}, err
+			})
 		},
 	}
 	command.Flags().BoolVar(&offline, "offline", false, "hold evidence against git alone")
@@ -97,10 +94,8 @@ mode against the effective ones, versions that no commit explains, contracts and
 never released, and references behind their subject. Any of them exits 7. It writes nothing.`,
 		Example: `  schemagate drift
   schemagate drift --env production --format json`,
+		PreRunE: a.prints(report.Formats()...),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			if err := a.checkFormat(report.Formats()...); err != nil {
-				return err
-			}
 			client, err := a.requiredClient("drift")
 			if err != nil {
 				return err

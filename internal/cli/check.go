@@ -2,8 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
 	"os"
 	"time"
 
@@ -36,10 +34,11 @@ func (c *changeFlags) register(command *cobra.Command) {
 }
 
 func (a *app) changeOptions(command *cobra.Command, flags changeFlags, paths []string) (check.Options, error) {
-	options := a.gateOptions(paths)
-	if options.Against = flags.against; flags.against == "" && command.Flags().Changed("against") {
-		return options, usageError{errors.New("--against is empty; is a variable unset?")}
+	if err := notEmpty(command, "against"); err != nil {
+		return check.Options{}, err
 	}
+	options := a.gateOptions(paths)
+	options.Against = flags.against
 	if flags.staged {
 		options.Candidate = check.Staged
 	}
@@ -77,8 +76,9 @@ contracts and to those that refer to them.`,
   schemagate check --against origin/main --report sarif=schemagate.sarif
   schemagate check --staged --offline
   SCHEMA_REGISTRY_URL=https://registry.example.com schemagate check --require-registry`,
+		PreRunE: a.prints(report.Formats()...),
 		RunE: func(command *cobra.Command, paths []string) error {
-			if err := cmp.Or(a.checkFormat(report.Formats()...), oneOf("--history", depth, depths...)); err != nil {
+			if err := oneOf("--history", depth, depths...); err != nil {
 				return err
 			}
 			options, err := a.changeOptions(command, flags, paths)
@@ -108,10 +108,8 @@ when none is or when --against is given.`,
 		Example: `  schemagate diff
   schemagate diff --against v1.4.0 contracts/orders
   schemagate diff --registry https://registry.example.com --format json`,
+		PreRunE: a.prints("text", "json"),
 		RunE: func(command *cobra.Command, paths []string) error {
-			if err := a.checkFormat("text", "json"); err != nil {
-				return err
-			}
 			flags.offline = flags.offline || flags.against != "" && a.flags.registry == "" && !flags.required
 			options, err := a.changeOptions(command, flags, paths)
 			if err != nil {

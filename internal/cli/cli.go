@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -18,8 +19,9 @@ import (
 
 // app is one run of the program.
 type app struct {
-	stdout, stderr *os.File
-	flags          sharedFlags
+	stdout *output
+	stderr *os.File
+	flags  sharedFlags
 	// interrupt ends at Ctrl-C; ctx ends then too, or when --timeout is over.
 	interrupt, ctx context.Context
 	cancel         context.CancelFunc
@@ -35,11 +37,15 @@ func Main(args []string, stdout, stderr *os.File) int {
 	// A closed pipe becomes an error of the write, not a silent death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	a := &app{stdout: stdout, stderr: stderr, interrupt: interrupt, ctx: interrupt, cancel: func() {}}
+	a := &app{stdout: &output{file: stdout}, stderr: stderr, interrupt: interrupt, ctx: interrupt, cancel: func() {}}
 	defer func() { a.cancel() }()
 	if err := a.execute(args); err != nil {
 		a.flags.recoverOutput(args)
-		a.finish(check.Failed(err))
+		a.show(check.Failed(err), view{errorsOnly: true})
+	}
+	if a.stdout.err != nil {
+		fmt.Fprintln(stderr, "error: cannot write the result:", report.Plain(a.stdout.err.Error()))
+		return exitUsage
 	}
 	return a.exitCode
 }
@@ -66,7 +72,7 @@ is the data safe, who gets hurt, and in what order do we deploy?`,
   schemagate release --evidence-dir evidence`,
 		Version:           versionText(),
 		Args:              noSuchCommand,
-		RunE:              func(root *cobra.Command, _ []string) error { return root.Help() },
+		RunE:              showHelp,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start(report.Formats()) },
@@ -92,14 +98,31 @@ is the data safe, who gets hurt, and in what order do we deploy?`,
 		a.versionCommand(),
 		manCommand(),
 	)
+	addBuiltInCommands(root)
+	return root
+}
+
+func showHelp(command *cobra.Command, _ []string) error { return command.Help() }
+
+// addBuiltInCommands adds cobra's own, which would answer a mistyped word with help and exit 0.
+func addBuiltInCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
-	if completion, _, err := root.Find([]string{"completion"}); err == nil {
-		completion.Example = "  source <(schemagate completion bash)"
-		for _, shell := range completion.Commands() {
-			shell.Example = "  schemagate completion " + shell.Name() + " > schemagate." + shell.Name()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Args = func(_ *cobra.Command, topic []string) error {
+				found, rest, _ := root.Find(topic) // what it cannot find is left in rest
+				return noSuchCommand(found, rest)
+			}
+		case "completion":
+			command.Args, command.RunE, command.Example = noSuchCommand, showHelp, "  source <(schemagate completion bash)"
+			for _, shell := range command.Commands() {
+				shell.Args = arguments(cobra.NoArgs)
+				shell.Example = "  schemagate completion " + shell.Name() + " > schemagate." + shell.Name()
+			}
 		}
 	}
-	return root
 }
 
 // start checks the shared flags and starts the clock.
@@ -119,28 +142,37 @@ func recoverInto(err *error) {
 	}
 }
 
-// showWhenDone shows the result of work that writes nothing. At Ctrl-C or the time
-// limit it has a moment to report what it has, and is then abandoned.
-func (a *app) showWhenDone(work func() (*check.Result, view, error)) error {
+// await returns the outcome of work that writes nothing. At Ctrl-C or the time
+// limit the work has a moment to report what it has, and is then abandoned.
+func await[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	const grace = 500 * time.Millisecond
-	var result *check.Result
-	var v view
+	var outcome, none T
 	done := make(chan error, 1)
 	go func() {
 		var err error
 		defer func() { done <- err }()
 		defer recoverInto(&err)
-		result, v, err = work()
+		outcome, err = work()
 	}()
 	abandon := make(chan struct{})
-	defer context.AfterFunc(a.ctx, func() { time.AfterFunc(grace, func() { close(abandon) }) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { close(abandon) }) })()
 	select {
 	case err := <-done:
-		if err == nil {
-			a.show(result, v)
-		}
-		return err
+		return outcome, err
 	case <-abandon:
-		return a.ctx.Err()
+		return none, ctx.Err()
 	}
+}
+
+// showWhenDone awaits work and shows its result.
+func (a *app) showWhenDone(work func() (*check.Result, view, error)) error {
+	var v view
+	result, err := await(a.ctx, func() (result *check.Result, err error) {
+		result, v, err = work()
+		return result, err
+	})
+	if err == nil {
+		a.show(result, v)
+	}
+	return err
 }

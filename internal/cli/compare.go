@@ -20,11 +20,9 @@ contains it, else under its own folder, and under any --root that contains none 
 		Example: `  schemagate compare old.avsc new.avsc
   schemagate compare v1/order.proto v2/order.proto --root v1 --root v2 --compatibility FULL
   schemagate compare --type avro <(git show main:order.avsc) order.avsc`,
-		Args: arguments(cobra.MinimumNArgs(1)),
+		Args:    arguments(cobra.MinimumNArgs(1)),
+		PreRunE: a.prints(report.Formats()...),
 		RunE: func(_ *cobra.Command, files []string) error {
-			if err := a.checkFormat(report.Formats()...); err != nil {
-				return err
-			}
 			comparison.Dir, comparison.Files, comparison.FailOn = a.flags.dir, files, finding.Severity(a.flags.failOn)
 			return a.showWhenDone(func() (*check.Result, view, error) {
 				result, err := check.Compare(comparison)
@@ -40,18 +38,4 @@ contains it, else under its own folder, and under any --root that contains none 
 	completeWith(command, "json-policy", string(schema.Strict), string(schema.Lenient))
 	completeWith(command, "type", "avro", "protobuf", "json")
 	return command
-}
-
-// choice is a flag whose value is one of a few words.
-type choice[T ~string] struct {
-	value *T
-	parse func(string) (T, error)
-}
-
-func (c choice[T]) String() string { return string(*c.value) }
-func (c choice[T]) Type() string   { return "string" }
-
-func (c choice[T]) Set(text string) (err error) {
-	*c.value, err = c.parse(text)
-	return err
 }

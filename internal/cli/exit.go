@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/finding"
@@ -27,16 +28,10 @@ func exitCodeOf(result *check.Result) int {
 	for _, failure := range result.Errors {
 		earned = append(earned, exitCodeOfClass(failure.Class))
 	}
-	findings := slices.Clone(result.Findings)
-	for _, subject := range result.Subjects {
-		findings = append(findings, subject.Findings...)
-	}
-	for _, f := range findings {
-		switch {
-		case !result.Fails(f):
-		case f.Kind == finding.Invalid:
+	for _, f := range result.Failing() {
+		if f.Kind == finding.Invalid {
 			earned = append(earned, exitInvalid)
-		default:
+		} else {
 			earned = append(earned, exitRejected)
 		}
 	}
@@ -62,4 +57,17 @@ func exitCodeOfClass(class check.Class) int {
 		return exitState
 	}
 	return exitBug
+}
+
+// settle gives the result, and the run, the exit code that its findings and errors earn.
+func (a *app) settle(result *check.Result) {
+	result.ExitCode = exitCodeOf(result)
+	if a.interrupt.Err() != nil {
+		interrupted := check.Failure{Class: check.InternalFailure, Message: "interrupted"}
+		result.Errors = slices.DeleteFunc(result.Errors, func(f check.Failure) bool {
+			return f == interrupted || strings.Contains(f.Message, a.interrupt.Err().Error())
+		})
+		result.Errors, result.ExitCode = append(result.Errors, interrupted), exitInterrupted
+	}
+	a.exitCode = result.ExitCode
 }

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
 	"text/tabwriter"
 
@@ -14,6 +12,12 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/rules"
 )
+
+// ruleList is the JSON report of explain.
+type ruleList struct {
+	FormatVersion int           `json:"format_version"`
+	Rules         []explanation `json:"rules"`
+}
 
 // explanation is one rule as explain shows it.
 type explanation struct {
@@ -46,27 +50,17 @@ an ID without its group, or one of the registry's codes. Without one, every rule
   schemagate explain READER_FIELD_MISSING_DEFAULT_VALUE`,
 		Args:              arguments(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeRule,
+		PreRunE:           a.prints("text", "json"),
 		RunE: func(_ *cobra.Command, names []string) error {
-			if err := a.checkFormat("text", "json"); err != nil {
-				return err
-			}
 			explanations, err := explain(names)
 			if err != nil {
 				return err
 			}
-			var out bytes.Buffer
-			switch {
-			case a.flags.format == "json":
-				err = writeExplanationsAsJSON(&out, explanations)
-			case len(names) == 0:
-				err = listRules(&out, explanations)
-			default:
-				describeRules(&out, explanations)
+			text := describeRules
+			if len(names) == 0 {
+				text = listRules
 			}
-			if err == nil {
-				_, err = out.WriteTo(a.stdout)
-			}
-			return err
+			return a.printAs(ruleList{check.FormatVersion, explanations}, func(out *bytes.Buffer) { text(out, explanations) })
 		},
 	}
 }
@@ -103,22 +97,12 @@ func explain(names []string) ([]explanation, error) {
 	return explanations, nil
 }
 
-func writeExplanationsAsJSON(out io.Writer, explanations []explanation) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
-		FormatVersion int           `json:"format_version"`
-		Rules         []explanation `json:"rules"`
-	}{check.FormatVersion, explanations})
-}
-
-func listRules(out io.Writer, explanations []explanation) error {
+func listRules(out *bytes.Buffer, explanations []explanation) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, e := range explanations {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", e.ID, e.Severity, e.Summary)
 	}
-	return table.Flush()
+	_ = table.Flush() // into memory
 }
 
 func describeRules(out *bytes.Buffer, explanations []explanation) {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/report"
-	"github.com/schemagate/schemagate/internal/suggest"
 )
 
 // sharedFlags are those that every command takes.
@@ -70,14 +69,6 @@ func (f *sharedFlags) validate(reportFormats []string) error {
 	return oneOf("--fail-on", f.failOn, string(finding.Error), string(finding.Warning))
 }
 
-// oneOf checks a flag's value against its choices.
-func oneOf(flag, value string, choices ...string) error {
-	if slices.Contains(choices, value) {
-		return nil
-	}
-	return usageError{fmt.Errorf("%s takes %s, not %q%s", flag, strings.Join(choices, ", "), value, suggest.DidYouMean(value, choices))}
-}
-
 // recoverOutput finds --format on a command line that could not be parsed, since a script still expects its JSON.
 func (f *sharedFlags) recoverOutput(args []string) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -93,49 +84,24 @@ func (f *sharedFlags) recoverOutput(args []string) {
 	}
 }
 
-// path resolves a file named on the command line.
+// path resolves a file named on the command line. No name stays no name.
 func (f *sharedFlags) path(name string) string {
-	if filepath.IsAbs(name) {
+	if name == "" || filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(f.dir, name)
 }
 
-// usageError is a fault of the command line.
-type usageError struct{ error }
-
-func explainFlagError(command *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return usageError{err}
-	}
-	var known []string
-	command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
-	// --version stands for --schema-version or --artifact-version, however far apart they are in letters.
-	if i := slices.IndexFunc(known, func(flag string) bool { return strings.HasSuffix(flag, "-"+unknown.GetSpecifiedName()) }); i >= 0 {
-		return usageError{fmt.Errorf("%w; did you mean %q?", err, known[i])}
-	}
-	return usageError{fmt.Errorf("%w%s", err, suggest.DidYouMean("--"+unknown.GetSpecifiedName(), known))}
+// choice is a flag whose value is one of a few words.
+type choice[T ~string] struct {
+	value *T
+	parse func(string) (T, error)
 }
 
-// noSuchCommand refuses a word that is none of the command's subcommands.
-func noSuchCommand(command *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	var known []string
-	for _, child := range command.Commands() {
-		known = append(known, child.Name())
-	}
-	return usageError{fmt.Errorf("unknown command %q%s", args[0], suggest.DidYouMean(args[0], known))}
-}
+func (c choice[T]) String() string { return string(*c.value) }
+func (c choice[T]) Type() string   { return "string" }
 
-// arguments marks a wrong number of arguments as a fault of the command line.
-func arguments(rule cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if err := rule(command, args); err != nil {
-			return usageError{err}
-		}
-		return nil
-	}
+func (c choice[T]) Set(text string) (err error) {
+	*c.value, err = c.parse(text)
+	return err
 }

@@ -48,7 +48,7 @@ func (a *app) installHook() error {
 	}
 	message, err := hook.Install(folder, executable)
 	if err == nil {
-		_, err = fmt.Fprintln(a.stdout, report.Plain(message))
+		fmt.Fprintln(a.stdout, report.Plain(message))
 	}
 	return err
 }

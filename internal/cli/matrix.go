@@ -24,10 +24,8 @@ says no does not alter its exit code. --format and --report take text, markdown,
   schemagate matrix --report html=matrix.html`,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start(matrix.Formats()) },
 		Args:              arguments(cobra.MaximumNArgs(1)),
+		PreRunE:           a.prints(matrix.Formats()...),
 		RunE: func(_ *cobra.Command, subjects []string) error {
-			if err := a.checkFormat(matrix.Formats()...); err != nil {
-				return err
-			}
 			return a.showMatrix(flags, strings.Join(subjects, ""), int(last))
 		},
 	}
@@ -41,12 +39,14 @@ func (a *app) showMatrix(flags sourceFlags, subject string, last int) error {
 	if err != nil {
 		return err
 	}
-	gate, err := check.Open(a.ctx, options)
-	if err != nil {
-		return err
-	}
-	defer gate.Close()
-	m, err := gate.Matrix(subject, last)
+	m, err := await(a.ctx, func() (*check.Matrix, error) {
+		gate, err := check.Open(a.ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		defer gate.Close()
+		return gate.Matrix(subject, last)
+	})
 	if err != nil {
 		return err
 	}
@@ -58,10 +58,8 @@ func (a *app) showMatrix(flags sourceFlags, subject string, last int) error {
 			return err
 		}
 	}
-	if _, err := a.stdout.Write(matrix.Render(m, a.flags.format, wantsColor(a.stdout))); err != nil {
-		return fmt.Errorf("cannot write the matrix: %w", err)
-	}
-	if a.exitCode != exitPass && !isTerminal(a.stdout) {
+	a.stdout.print(matrix.Render(m, a.flags.format, wantsColor(a.stdout.file)))
+	if a.exitCode != exitPass && !isTerminal(a.stdout.file) {
 		fmt.Fprintln(a.stderr, "error: the matrix is incomplete; it says why")
 	}
 	return nil

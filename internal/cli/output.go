@@ -3,11 +3,9 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -17,62 +15,78 @@ import (
 	"github.com/schemagate/schemagate/internal/report"
 )
 
+// output is standard output. It keeps the first failure for Main to report, since
+// cobra drops those of its own writes.
+type output struct {
+	file *os.File
+	err  error
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.print(data)
+	return len(data), nil
+}
+
+func (o *output) print(data []byte) {
+	if o.err == nil {
+		_, o.err = o.file.Write(data)
+	}
+}
+
+func (a *app) warn(message string) { fmt.Fprintln(a.stderr, "warning:", report.Plain(message)) }
+
 // view is how a command's result is shown as text. The zero value is the gate's report.
 type view struct {
 	// root is the folder that the result's paths start from, or "" if they are as typed.
 	root string
 	// text replaces the gate's report in the text format.
 	text func(*bytes.Buffer, report.Options)
+	// errorsOnly is for a run that could not start, and so has nothing to sum up.
+	errorsOnly bool
 }
 
-// finish writes the result everywhere that it was asked for, and settles the exit code.
-func (a *app) finish(result *check.Result) { a.show(result, view{}) }
-
+// show writes the result everywhere that it was asked for, and settles the exit code.
 func (a *app) show(result *check.Result, v view) {
-	options := report.Options{Version: versionText(), Rules: check.Rules()}
-	format := a.flags.format
-	if format == "" && v.text == nil && os.Getenv("GITHUB_ACTIONS") == "true" {
+	options := report.Options{Version: versionText(), Rules: check.Rules(), ErrorsOnly: v.errorsOnly}
+	format, inActions := cmp.Or(a.flags.format, "text"), v.text == nil && os.Getenv("GITHUB_ACTIONS") == "true"
+	if inActions && a.flags.format == "" {
 		format = "github"
 	}
-	a.settle(result)
-	if err := a.writeReports(result, options, format == "github" || v.text == nil && os.Getenv("GITHUB_ACTIONS") == "true"); err != nil {
+	a.writeReports(result, options)
+	if inActions || format == "github" {
+		a.addFailure(result, appendTo(os.Getenv("GITHUB_STEP_SUMMARY"), report.GitHubSummary(result)))
+		a.addFailure(result, appendTo(os.Getenv("GITHUB_OUTPUT"), report.GitHubOutputs(result)))
+	}
+	destination := a.stdout
+	if format == "text" {
+		if v.text == nil && hasOnlyErrors(result) {
+			destination = &output{file: a.stderr}
+		}
+		options.Color, options.Paths = wantsColor(destination.file), a.pathsFromHere(v.root)
+	}
+	if format == "text" && v.text != nil {
+		var out bytes.Buffer
+		v.text(&out, options)
+		destination.print(out.Bytes())
+	} else if err := report.Write(destination, format, result, options); err != nil {
+		panic(err) // the format was checked
+	}
+}
+
+func hasOnlyErrors(result *check.Result) bool {
+	return len(result.Errors) > 0 && len(result.Subjects) == 0 && result.Release == nil && result.Verification == nil
+}
+
+func (a *app) addFailure(result *check.Result, err error) {
+	if err != nil {
 		result.Errors = append(result.Errors, check.Failures("", err)...)
 		a.settle(result)
 	}
-	format = cmp.Or(format, "text")
-	if format == "text" {
-		options.Color, options.Paths = wantsColor(a.stdout), a.pathsFromHere(v.root)
-	}
-	var out bytes.Buffer
-	if format == "text" && v.text != nil {
-		v.text(&out, options)
-	} else if err := report.Write(&out, format, result, options); err != nil {
-		panic(err) // the format was checked
-	}
-	destination := a.stdout
-	if format == "text" && len(result.Errors) > 0 && len(result.Subjects) == 0 && v.text == nil && result.Release == nil && result.Verification == nil {
-		destination = a.stderr // a run that could not start has no results
-	}
-	if _, err := destination.Write(out.Bytes()); err != nil {
-		fmt.Fprintln(a.stderr, "error: cannot write the result:", report.Plain(err.Error()))
-		a.exitCode = exitUsage
-	}
 }
 
-func (a *app) settle(result *check.Result) {
-	result.ExitCode = exitCodeOf(result)
-	if a.interrupt.Err() != nil {
-		interrupted := check.Failure{Class: check.InternalFailure, Message: "interrupted"}
-		result.Errors = slices.DeleteFunc(result.Errors, func(f check.Failure) bool {
-			return f == interrupted || strings.Contains(f.Message, a.interrupt.Err().Error())
-		})
-		result.Errors, result.ExitCode = append(result.Errors, interrupted), exitInterrupted
-	}
-	a.exitCode = result.ExitCode
-}
-
-func (a *app) writeReports(result *check.Result, options report.Options, forGitHub bool) error {
-	var errs []error
+// writeReports settles the result and writes each --report. One that fails becomes an error of the result.
+func (a *app) writeReports(result *check.Result, options report.Options) {
+	a.settle(result)
 	for _, destination := range a.flags.reports {
 		format, file, _ := strings.Cut(destination, "=")
 		var out bytes.Buffer
@@ -80,34 +94,28 @@ func (a *app) writeReports(result *check.Result, options report.Options, forGitH
 		if err == nil {
 			err = atomicfile.Write(a.flags.path(file), out.Bytes())
 		}
-		errs = append(errs, err)
+		a.addFailure(result, err)
 	}
-	if forGitHub {
-		errs = append(errs,
-			appendTo(os.Getenv("GITHUB_STEP_SUMMARY"), report.GitHubSummary(result)),
-			appendTo(os.Getenv("GITHUB_OUTPUT"), report.GitHubOutputs(result)))
-	}
-	return errors.Join(errs...)
 }
 
+// appendTo adds to a file that GitHub Actions names, if it names one.
 func appendTo(name string, data []byte) error {
 	if name == "" {
 		return nil
 	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	return atomicfile.Append(name, data)
 }
 
-// checkFormat refuses a --format that the command cannot give, before any work is done.
-func (a *app) checkFormat(formats ...string) error {
-	if a.flags.format == "" {
-		return nil
+// printAs prints a command's own report: the value under --format json, and else the text.
+func (a *app) printAs(value any, text func(*bytes.Buffer)) error {
+	var out bytes.Buffer
+	if a.flags.format != "json" {
+		text(&out)
+	} else if err := report.JSON(&out, value); err != nil {
+		return err
 	}
-	return oneOf("--format", a.flags.format, formats...)
+	a.stdout.print(out.Bytes())
+	return nil
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

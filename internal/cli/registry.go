@@ -9,17 +9,12 @@ import (
 
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/registry"
-	"github.com/schemagate/schemagate/internal/report"
 )
 
 // client returns the registry's client, or nil where no URL is set.
 func (a *app) client() (*registry.Client, error) {
 	options := registry.Options{
-		URL: a.flags.registry, UserAgent: "schemagate/" + versionText(),
-		Warn: func(message string) { fmt.Fprintln(a.stderr, "warning:", report.Plain(message)) },
-	}
-	if a.flags.clientConfig != "" {
-		options.ClientConfig = a.flags.path(a.flags.clientConfig)
+		URL: a.flags.registry, ClientConfig: a.flags.path(a.flags.clientConfig), UserAgent: "schemagate/" + versionText(), Warn: a.warn,
 	}
 	if a.flags.debug {
 		options.Debug = a.stderr

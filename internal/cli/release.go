@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -22,8 +21,9 @@ can be run again after any failure. Paths limit it to some contracts and what th
 		Example: `  schemagate release --dry-run
   schemagate release --evidence-dir evidence --artifact-version 1.4.0
   schemagate release --env staging --apply-config contracts/orders`,
+		PreRunE: a.prints(report.Formats()...),
 		RunE: func(command *cobra.Command, paths []string) (err error) {
-			if err := errors.Join(a.checkFormat(report.Formats()...), notEmpty(command, "evidence", "evidence-dir")); err != nil {
+			if err := notEmpty(command, "evidence", "evidence-dir"); err != nil {
 				return err
 			}
 			if options.EvidenceFile != "" && options.EvidenceDir != "" {
@@ -32,10 +32,9 @@ can be run again after any failure. Paths limit it to some contracts and what th
 			if options.Client, err = a.requiredClient("release"); err != nil {
 				return err
 			}
-			options.EvidenceFile, options.EvidenceDir = a.optionalPath(options.EvidenceFile), a.optionalPath(options.EvidenceDir)
-			options.Gate, options.ToolVersion = a.gateOptions(paths), versionText()
+			options.EvidenceFile, options.EvidenceDir = a.flags.path(options.EvidenceFile), a.flags.path(options.EvidenceDir)
+			options.Gate, options.ToolVersion, options.Warn = a.gateOptions(paths), versionText(), a.warn
 			options.Gate.MakeLatest = makeLatest
-			options.Warn = func(message string) { fmt.Fprintln(a.stderr, "warning:", report.Plain(message)) }
 			result, root, err := release.Run(a.ctx, options)
 			if err == nil {
 				a.show(result, view{root: root})
@@ -51,21 +50,4 @@ can be run again after any failure. Paths limit it to some contracts and what th
 	flags.BoolVar(&makeLatest, "make-latest", false, "make a schema that equals an older version the latest again")
 	flags.BoolVar(&options.ApplyConfig, "apply-config", false, "set the declared level, JSON policy and mode in the registry")
 	return command
-}
-
-func (a *app) optionalPath(name string) string {
-	if name == "" {
-		return ""
-	}
-	return a.flags.path(name)
-}
-
-// notEmpty refuses a flag that was given as "", which would otherwise mean its absence.
-func notEmpty(command *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return usageError{fmt.Errorf("--%s is empty; is a variable unset?", name)}
-		}
-	}
-	return nil
 }

@@ -26,11 +26,9 @@ func (a *app) retireCommand() *cobra.Command {
 and a retention that has not run out. It exits 0 if there are none and 1 otherwise. It deletes nothing.`,
 		Example: `  schemagate retire orders.v1-value
   schemagate retire orders.v1-value --require-registry --format json`,
-		Args: arguments(cobra.ExactArgs(1)),
+		Args:    arguments(cobra.ExactArgs(1)),
+		PreRunE: a.prints(report.Formats()...),
 		RunE: func(_ *cobra.Command, subjects []string) error {
-			if err := a.checkFormat(report.Formats()...); err != nil {
-				return err
-			}
 			options, err := a.surveyOptions(flags)
 			if err != nil {
 				return err

@@ -26,17 +26,18 @@ did, and exits 7 if the schema cannot be traced.`,
 		Example: `  schemagate trace --id 1042 --evidence-dir evidence
   schemagate trace --subject orders-value --schema-version 3
   kcat -C -t orders -o 1234 -c 1 -D '' | schemagate trace --message -`,
+		PreRunE: a.prints("text", "json"),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
 				return usageError{fmt.Errorf("trace takes no argument: put --id, --guid, --subject or --message before %q", args[0])}
 			}
-			if err := errors.Join(a.checkFormat("text", "json"), notEmpty(command, "guid", "subject", "message", "evidence-dir")); err != nil {
+			if err := notEmpty(command, "guid", "subject", "message", "evidence-dir"); err != nil {
 				return err
 			}
 			if err := a.completeQuery(command, &query, message); err != nil {
 				return err
 			}
-			tracer := audit.Tracer{EvidenceDir: a.optionalPath(evidenceDir), Gate: a.gateOptions(nil)}
+			tracer := audit.Tracer{EvidenceDir: a.flags.path(evidenceDir), Gate: a.gateOptions(nil)}
 			if evidenceDir == "" {
 				tracer.Client, err = a.requiredClient("trace without --evidence-dir")
 			} else {
@@ -78,7 +79,7 @@ func (a *app) completeQuery(command *cobra.Command, query *audit.Query, message 
 	case message == "":
 		return nil
 	}
-	prefix, err := a.readPrefix(message)
+	prefix, err := await(a.ctx, func() ([]byte, error) { return a.readPrefix(message) })
 	if err != nil {
 		return err
 	}
@@ -103,15 +104,8 @@ func (a *app) readPrefix(name string) ([]byte, error) {
 }
 
 func (a *app) showTrace(trace *audit.Trace) error {
-	result := &check.Result{Errors: trace.Errors}
+	result := &check.Result{Errors: append([]check.Failure{}, trace.Errors...)}
 	a.settle(result)
 	trace.Errors, trace.ExitCode = result.Errors, result.ExitCode
-	var out bytes.Buffer
-	if a.flags.format != "json" {
-		report.Trace(&out, trace, report.Options{Color: wantsColor(a.stdout)})
-	} else if err := report.TraceJSON(&out, trace); err != nil {
-		return err
-	}
-	_, err := out.WriteTo(a.stdout)
-	return err
+	return a.printAs(trace, func(out *bytes.Buffer) { report.Trace(out, trace, report.Options{Color: wantsColor(a.stdout.file)}) })
 }

@@ -27,8 +27,8 @@ func (a *app) versionCommand() *cobra.Command {
 			if a.flags.format == "json" {
 				line = "{\"version\": %q}\n"
 			}
-			_, err := fmt.Fprintf(a.stdout, line, versionText())
-			return err
+			fmt.Fprintf(a.stdout, line, versionText())
+			return nil
 		},
 	}
 }

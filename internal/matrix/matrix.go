@@ -5,13 +5,13 @@ package matrix
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/report"
 )
 
 // Formats lists the names that Render accepts.
@@ -22,10 +22,7 @@ func Render(m *check.Matrix, format string, color bool) []byte {
 	var out bytes.Buffer
 	switch format {
 	case "json":
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		_ = encoder.Encode(m) // plain data, into memory
+		_ = report.JSON(&out, m) // plain data, into memory
 	case "markdown":
 		writeMarkdown(&out, m)
 	case "html":

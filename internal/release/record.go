@@ -179,7 +179,7 @@ func (r *run) settleOutcome() {
 	for _, failure := range r.result.Errors {
 		reasons = append(reasons, string(failure.Class))
 	}
-	for _, f := range r.failing() {
+	for _, f := range r.result.Failing() {
 		reasons = append(reasons, f.Rule)
 	}
 	slices.Sort(reasons)

@@ -197,15 +197,6 @@ func (r *run) addFailure(failure check.Failure) {
 	}
 }
 
-// failing lists the findings that fail the gate.
-func (r *run) failing() []finding.Finding {
-	findings := slices.Clone(r.result.Findings)
-	for _, subject := range r.result.Subjects {
-		findings = append(findings, subject.Findings...)
-	}
-	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return !r.result.Fails(f) })
-}
-
-func (r *run) rejected() bool { return len(r.failing()) > 0 }
+func (r *run) rejected() bool { return len(r.result.Failing()) > 0 }
 
 func (r *run) stopped() bool { return len(r.result.Errors) > 0 || r.rejected() }

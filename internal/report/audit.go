@@ -117,10 +117,3 @@ func (p textPrinter) match(m audit.Match) {
 	}
 	p.out.WriteByte('\n')
 }
-
-// TraceJSON renders a trace as JSON.
-func TraceJSON(out *bytes.Buffer, trace *audit.Trace) error {
-	report := *trace
-	report.Errors = orEmpty(trace.Errors)
-	return encodeJSON(out, report)
-}

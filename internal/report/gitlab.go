@@ -46,5 +46,5 @@ func renderGitLab(out *bytes.Buffer, result *check.Result, _ Options) error {
 	for _, e := range entries {
 		add(e.Rule, e.Fingerprint, e.level("critical", "minor", "info"), e.Place, e.paragraph(maxDescriptionBytes))
 	}
-	return encodeJSON(out, issues)
+	return JSON(out, issues)
 }

@@ -20,7 +20,7 @@ func renderJSON(out *bytes.Buffer, result *check.Result, _ Options) error {
 		subject.Findings = orEmpty(subject.Findings)
 		report.Subjects[i] = subject
 	}
-	return encodeJSON(out, report)
+	return JSON(out, report)
 }
 
 func orEmpty[T any](list []T) []T {
@@ -30,9 +30,9 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
-// encodeJSON writes indented JSON that is as safe to print as Plain text is. What
+// JSON writes indented JSON that is as safe to print as Plain text is. What
 // it escapes can only stand inside strings, so the value is unchanged.
-func encodeJSON(out *bytes.Buffer, value any) error {
+func JSON(out *bytes.Buffer, value any) error {
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)

@@ -46,7 +46,7 @@ func markdownHead(s summary, share int) string {
 	}
 	head := fmt.Sprintf(opening, headline, prose(facts)) + section("Errors", "failure", s.failures, markdownFailure, 2*share)
 	if release := s.result.Release; release != nil {
-		head += section(undone(release, "Plan", "Writes"), "write", actionsOf(release, finding.Place.String), markdownAction, 2*share)
+		head += section(ifDryRun(release, "Plan", "Writes"), "write", actionsOf(release, finding.Place.String), markdownAction, 2*share)
 	}
 	return head
 }

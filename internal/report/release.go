@@ -35,7 +35,7 @@ func stepCounts(release *check.Release) map[check.Progress]int {
 func releaseFacts(result *check.Result) string {
 	release, counts := result.Release, stepCounts(result.Release)
 	written := joinFilled(", ", count(counts[check.Created], "registered"), count(counts[check.Unconfirmed], "unconfirmed"),
-		count(counts[check.Planned], undone(release, "to register", "not registered")))
+		count(counts[check.Planned], ifDryRun(release, "to register", "not registered")))
 	if written == "" {
 		written = "nothing registered"
 	}
@@ -44,11 +44,10 @@ func releaseFacts(result *check.Result) string {
 		kept = "evidence in " + release.Evidence
 	}
 	return joinFilled("; ", joinFilled(", ", written, count(counts[check.Existing], "already there")),
-		joinFilled(" on ", "commit "+finding.ShortCommit(release.Commit), release.Branch), "registry "+result.Registry.URL, undone(release, "nothing was written", kept))
+		joinFilled(" on ", "commit "+finding.ShortCommit(release.Commit), release.Branch), "registry "+result.Registry.URL, ifDryRun(release, "nothing was written", kept))
 }
 
-// undone picks the words for what a release did not do.
-func undone(release *check.Release, inDryRun, otherwise string) string {
+func ifDryRun(release *check.Release, inDryRun, otherwise string) string {
 	if release.DryRun {
 		return inDryRun
 	}
@@ -57,9 +56,9 @@ func undone(release *check.Release, inDryRun, otherwise string) string {
 
 func releaseHeadline(release *check.Release) string {
 	if release.Outcome == evidence.Succeeded {
-		return undone(release, "dry run", "released")
+		return ifDryRun(release, "dry run", "released")
 	}
-	return undone(release, "dry run ", "release ") + string(release.Outcome)
+	return ifDryRun(release, "dry run ", "release ") + string(release.Outcome)
 }
 
 // action is one write that a release made or left undone, in words.
@@ -73,7 +72,7 @@ func actionsOf(release *check.Release, place func(finding.Place) string) []actio
 	for _, setting := range release.Settings {
 		verb := "set"
 		if !setting.Applied {
-			verb = undone(release, "would set", "not set")
+			verb = ifDryRun(release, "would set", "not set")
 		}
 		actions = append(actions, action{verb: verb, color: bold, object: fmt.Sprintf("%s of %s from %s to %s", setting.Name, setting.Subject, setting.From, setting.To)})
 	}
@@ -86,7 +85,7 @@ func actionsOf(release *check.Release, place func(finding.Place) string) []actio
 }
 
 func stepAction(release *check.Release, step check.Step, file string) action {
-	verb, color, numbers := undone(release, "would register", "not registered"), yellow, ""
+	verb, color, numbers := ifDryRun(release, "would register", "not registered"), yellow, ""
 	switch step.Status {
 	case check.Created:
 		verb, color, numbers = "registered", green, fmt.Sprintf(" as version %d, ID %d,", step.Version, step.ID)
@@ -102,27 +101,4 @@ func stepAction(release *check.Release, step check.Step, file string) action {
 		}
 	}
 	return action{verb, step.Subject + numbers + " from " + file, strings.Join(references, ", "), color}
-}
-
-// problems prints the findings and errors of a command that has a closing line of its own.
-func (p textPrinter) problems(result *check.Result) {
-	entries := entriesOf(result)
-	for _, e := range entries {
-		p.entry(e)
-	}
-	p.waivers(waiverLines(result, entries))
-	for _, failure := range result.Errors {
-		if strings.Contains(failure.Message, failure.Subject+" ") {
-			failure.Subject = ""
-		}
-		p.failure(failure)
-	}
-}
-
-func (p textPrinter) verdict(good bool, headline string, facts ...string) {
-	color := red
-	if good {
-		color = green
-	}
-	fmt.Fprintf(p.out, "%s %s\n", p.paint(color, headline+":"), Plain(joinFilled("; ", facts...)))
 }

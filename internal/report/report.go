@@ -22,6 +22,8 @@ type Options struct {
 	Version string
 	// Rules supplies the descriptions of the rules that findings name.
 	Rules []finding.Rule
+	// ErrorsOnly leaves the closing line out of text.
+	ErrorsOnly bool
 	// Paths turns a repository path into the one that text shows. It may be nil.
 	Paths func(repoPath string) string
 }

@@ -111,7 +111,7 @@ func renderSARIF(out *bytes.Buffer, result *check.Result, options Options) error
 	}
 	run.Tool.Driver = driver
 	run.Invocations = []sarifInvocation{sarifInvocationOf(summarize(result, entries), len(entries)-len(run.Results))}
-	return encodeJSON(out, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+	return JSON(out, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
 // ruleIndex describes the entry's rule on its first use.

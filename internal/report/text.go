@@ -57,7 +57,11 @@ func renderText(out *bytes.Buffer, result *check.Result, options Options) error 
 	}
 	p.levels(result)
 	p.rollouts(result)
-	p.closing(s)
+	if options.ErrorsOnly {
+		out.Truncate(len(bytes.TrimSuffix(out.Bytes(), []byte("\n")))) // the blank line after the last error
+	} else {
+		p.verdict(s.verdict == passed, s.headline(), s.facts())
+	}
 	return nil
 }
 
@@ -164,10 +168,25 @@ func (p textPrinter) rollouts(result *check.Result) {
 	}
 }
 
-func (p textPrinter) closing(s summary) {
+// problems prints the findings and errors of a command that has a closing line of its own.
+func (p textPrinter) problems(result *check.Result) {
+	entries := entriesOf(result)
+	for _, e := range entries {
+		p.entry(e)
+	}
+	p.waivers(waiverLines(result, entries))
+	for _, failure := range result.Errors {
+		if strings.Contains(failure.Message, failure.Subject+" ") {
+			failure.Subject = ""
+		}
+		p.failure(failure)
+	}
+}
+
+func (p textPrinter) verdict(good bool, headline string, facts ...string) {
 	color := red
-	if s.verdict == passed {
+	if good {
 		color = green
 	}
-	fmt.Fprintf(p.out, "%s %s\n", p.paint(color, s.headline()+":"), Plain(s.facts()))
+	fmt.Fprintf(p.out, "%s %s\n", p.paint(color, headline+":"), Plain(joinFilled("; ", facts...)))
 }
