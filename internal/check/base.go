@@ -37,16 +37,38 @@ type baseItem struct {
 	selected bool
 }
 
-func (g *Gate) loadBase() error {
+// findBase returns nil where no base is wanted.
+func (g *Gate) findBase() (*baseline, error) {
+	if g.options.History == NoHistory {
+		return nil, nil
+	}
 	found, err := g.Repository.FindBase(g.options.Against)
 	if err != nil {
+		return nil, err
+	}
+	return g.openBase(found)
+}
+
+func (g *Gate) openBase(found git.Base) (*baseline, error) {
+	tree, err := g.Repository.Tree(found.Commit)
+	if err != nil {
+		return nil, err
+	}
+	base := &baseline{Base: found, tree: tree, history: g.Git(found.Commit), elsewhere: sync.OnceValue(g.editsElsewhere)}
+	return base, g.discoverBase(base)
+}
+
+// loadBase takes what findBase returned, and settles how each item differs from the base.
+func (g *Gate) loadBase(base *baseline, err error) error {
+	if base == nil || err != nil {
 		return err
 	}
+	found := base.Base
 	head, err := g.Repository.Head()
 	if err != nil {
 		return err
 	}
-	if err := g.useBase(found); err != nil {
+	if err := g.useBase(base); err != nil {
 		return err
 	}
 	if found.Explicit || found.Commit != head || head == "" || g.options.Candidate == Staged || g.edited() {
@@ -58,7 +80,10 @@ func (g *Gate) loadBase() error {
 		return err
 	}
 	found.Tip, found.Ref, found.ChosenBy = found.Commit, "HEAD~1", found.ChosenBy+", which is HEAD itself"
-	return g.useBase(found)
+	if base, err = g.openBase(found); err != nil {
+		return err
+	}
+	return g.useBase(base)
 }
 
 func (g *Gate) forgetBase() {
@@ -68,15 +93,7 @@ func (g *Gate) forgetBase() {
 	}
 }
 
-func (g *Gate) useBase(found git.Base) error {
-	tree, err := g.Repository.Tree(found.Commit)
-	if err != nil {
-		return err
-	}
-	base := &baseline{Base: found, tree: tree, history: g.Git(found.Commit), elsewhere: sync.OnceValue(g.editsElsewhere)}
-	if err := g.discoverBase(base); err != nil {
-		return err
-	}
+func (g *Gate) useBase(base *baseline) error {
 	contracts := g.splitByRecord(base.set.Contracts)
 	g.readAsDeclared(contracts)
 	olds, err := parallel.Map(contracts, func(c *contract.Contract) (*baseItem, error) { return g.loadBaseItem(base, c) })

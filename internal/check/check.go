@@ -26,7 +26,10 @@ func (g *Gate) reviewSelected(work func(*review)) []Subject {
 	for _, item := range g.Selected() {
 		reviews = append(reviews, g.newReview(item))
 	}
-	parallel.EachOf(g.workers(), reviews, work)
+	// Touched contracts go first, so that the others fill the wait for their history.
+	touched := slices.DeleteFunc(slices.Clone(reviews), func(r *review) bool { return !r.touched })
+	others := slices.DeleteFunc(slices.Clone(reviews), func(r *review) bool { return r.touched })
+	parallel.EachOf(g.workers(), append(touched, others...), work)
 	var subjects []Subject
 	for _, r := range reviews {
 		subjects = append(subjects, r.Subject)

@@ -14,6 +14,7 @@ import (
 	"github.com/schemagate/schemagate/internal/format"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/policy"
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/resolve"
@@ -122,11 +123,10 @@ func (g *Gate) open() error {
 		return err
 	}
 	g.fail("", joinFaults(g.Set.Faults))
+	base := parallel.Start(g.findBase)
 	g.connect()
 	g.loadItems()
-	if g.options.History != NoHistory {
-		g.fail("", g.loadBase())
-	}
+	g.fail("", g.loadBase(base()))
 	return g.selectItems()
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/schemagate/schemagate/internal/memo"
 )
 
 // History is a commit's first-parent chain, with the changes that each commit made. Position 0 is the tip.
@@ -19,7 +21,7 @@ type History struct {
 	// covered holds the folders for which the chain's journal tells all.
 	covered []string
 	// others holds the journals of top folders that were walked for on demand.
-	others memo[*journal]
+	others memo.Map[string, *journal]
 }
 
 // Change says that the commit at Index changed a file. Old and New are blob IDs,
@@ -153,7 +155,7 @@ func (h *History) journalFor(s scope) (*journal, error) {
 	}
 	// Files that are asked about next are likely to be near this one, so the walk takes its whole top folder.
 	top, _, _ := strings.Cut(s.path, "/")
-	return h.others.get(top, func() (*journal, error) {
+	return h.others.Get(top, func() (*journal, error) {
 		j, err := h.repo.journal(h.Hash(0), []string{top})
 		if err == nil && len(j.Times) != h.Len() {
 			err = &Error{Message: "the clone's depth changed while its history was being read"}

@@ -27,7 +27,7 @@ func (r *Repository) read(kind, id string) ([]byte, error) {
 	found, err := r.object(id)
 	if errors.Is(err, errMissing) && kind == "blob" {
 		// A history names files that lie in submodules too.
-		for _, inner := range r.submodules.values() {
+		for _, inner := range r.submodules.Values() {
 			if found, err := inner.object(id); err == nil && found.kind == kind {
 				return found.data, nil
 			}

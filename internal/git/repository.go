@@ -18,6 +18,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/schemagate/schemagate/internal/memo"
 )
 
 // Repository is an open git repository.
@@ -37,9 +39,9 @@ type Repository struct {
 	fetcher fetcher
 	folders folderCache
 
-	submodules memo[*Repository]
+	submodules memo.Map[string, *Repository]
 	// pinned holds the commits of this repository that an outer one has entered as a submodule.
-	pinned memo[source]
+	pinned memo.Map[string, source]
 }
 
 // Open opens the repository that holds dir. It honours GIT_DIR, GIT_WORK_TREE and
@@ -102,7 +104,7 @@ func (r *Repository) HooksDir() (string, error) {
 func (r *Repository) Close() error {
 	r.batch.close()
 	var errs []error
-	for _, submodule := range r.submodules.values() {
+	for _, submodule := range r.submodules.Values() {
 		errs = append(errs, submodule.Close())
 	}
 	if r.library != nil {
@@ -113,7 +115,7 @@ func (r *Repository) Close() error {
 
 // submodule opens the repository that is checked out at a path of the work tree.
 func (r *Repository) submodule(name string) (*Repository, error) {
-	return r.submodules.get(name, func() (*Repository, error) {
+	return r.submodules.Get(name, func() (*Repository, error) {
 		found, err := layoutAt(filepath.Join(r.root, filepath.FromSlash(name)))
 		if err != nil {
 			return nil, &Error{

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/schemagate/schemagate/internal/memo"
 )
 
 // Tree returns the files of a commit, reading folders as they are needed. "" gives the empty tree.
@@ -46,7 +48,7 @@ func (s stored) enter(e entry) (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return inner.pinned.get(e.id, func() (source, error) {
+	return inner.pinned.Get(e.id, func() (source, error) {
 		files, err := inner.commitSource(e.id)
 		var missing *Error
 		if errors.As(err, &missing) {
@@ -74,7 +76,7 @@ type commitSource struct {
 	stored
 	// root returns the top folder, which has no ID in the empty tree.
 	root    func() (entry, error)
-	folders memo[entry]
+	folders memo.Map[string, entry]
 }
 
 func (s *commitSource) stat(name string) (entry, error) {
@@ -82,7 +84,7 @@ func (s *commitSource) stat(name string) (entry, error) {
 		return s.root()
 	}
 	dir := path.Dir(name)
-	parent, err := s.folders.get(dir, func() (entry, error) { return s.stat(dir) })
+	parent, err := s.folders.Get(dir, func() (entry, error) { return s.stat(dir) })
 	if err != nil || parent.kind != folder {
 		return entry{}, err
 	}

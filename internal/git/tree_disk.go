@@ -106,7 +106,8 @@ func (d *disk) read(e entry) ([]byte, error) {
 		target, err := os.Readlink(d.locate(e.path))
 		return []byte(filepath.ToSlash(target)), cause(err)
 	}
-	file, err := os.Open(d.locate(e.path))
+	// Without the flag, Go spends four more system calls on each file to set and clear it.
+	file, err := os.OpenFile(d.locate(e.path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, cause(err)
 	}

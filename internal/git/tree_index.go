@@ -92,7 +92,7 @@ func decodeIndex(file string, written time.Time) ([]indexEntry, error) {
 			conflicted: e.Stage != 0, intentToAdd: e.IntentToAdd, skipWorktree: e.SkipWorktree,
 		}
 		// A file that is as new as the index may have changed again within one tick of the clock.
-		if e.Stage == 0 && !e.IntentToAdd && e.Size > 0 && e.ModifiedAt.Unix() < written.Unix() {
+		if e.Stage == 0 && !e.IntentToAdd && e.Size > 0 && e.ModifiedAt.Before(written) {
 			entries[i].stamp = stamp{size: int64(e.Size), modified: e.ModifiedAt.UnixNano(), changed: e.CreatedAt.UnixNano(), inode: e.Inode}
 		}
 	}

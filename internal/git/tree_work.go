@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/parallel"
 )
 
@@ -33,14 +34,19 @@ type stamp struct {
 	inode                   uint32
 }
 
+// maxHeldFile is the size up to which opening a file again costs more than its content does.
+const maxHeldFile = 16 << 10
+
 type workSource struct {
 	repo   *Repository
 	disk   disk
 	staged *indexSource
 
-	infos      memo[fs.FileInfo]
-	ids        memo[string]
-	submodules memo[source]
+	infos      memo.Map[string, fs.FileInfo]
+	ids        memo.Map[string, string]
+	submodules memo.Map[string, source]
+	// hashed holds the content of each file that was read for its ID, until it is asked for too.
+	hashed sync.Map
 
 	mu sync.Mutex
 	// untracked holds the sorted files below each folder that was searched.
@@ -49,7 +55,7 @@ type workSource struct {
 
 // lstat returns nil for a file that is absent, or that only a link to a folder leads to.
 func (s *workSource) lstat(name string) (fs.FileInfo, error) {
-	return s.infos.get(name, func() (fs.FileInfo, error) {
+	return s.infos.Get(name, func() (fs.FileInfo, error) {
 		if dir := path.Dir(name); dir != "." {
 			if parent, err := s.lstat(dir); parent == nil || !parent.IsDir() {
 				return nil, err
@@ -100,20 +106,20 @@ func (s *workSource) reconcile(tracked *indexEntry, found entry) entry {
 }
 
 func (s *workSource) walk(dir string) ([]entry, error) {
-	names, err := s.untrackedBelow(dir)
-	if err != nil {
-		return nil, err
-	}
-	names = slices.Clone(names)
-	for _, tracked := range s.staged.below(dir) {
-		names = append(names, tracked.path)
-	}
-	entries, _ := parallel.Map(names, func(name string) (entry, error) {
+	search := parallel.Start(func() ([]string, error) { return s.untrackedBelow(dir) })
+	listed := func(name string) (entry, error) {
 		if e, err := s.stat(name); err == nil {
 			return e, nil
 		}
 		return entry{path: name, kind: regular}, nil // reported to whoever reads it
-	})
+	}
+	entries, _ := parallel.Map(s.staged.below(dir), func(e indexEntry) (entry, error) { return listed(e.path) })
+	names, err := search()
+	if err != nil {
+		return nil, err
+	}
+	untracked, _ := parallel.Map(names, listed)
+	entries = append(entries, untracked...)
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.kind == absent || e.kind == folder })
 	s.staged.expect(entries)
 	return entries, s.repo.ctx.Err()
@@ -147,6 +153,9 @@ func (s *workSource) read(e entry) ([]byte, error) {
 	if e.id != "" {
 		return s.staged.read(e)
 	}
+	if data, ok := s.hashed.LoadAndDelete(e.path); ok {
+		return data.([]byte), nil
+	}
 	return s.disk.read(e)
 }
 
@@ -159,11 +168,20 @@ func (s *workSource) blobID(e entry) (string, error) {
 			return tracked.id, nil
 		}
 	}
-	return s.ids.get(e.path, func() (string, error) { return s.disk.blobID(e) })
+	return s.ids.Get(e.path, func() (string, error) {
+		data, err := s.disk.read(e)
+		if err != nil {
+			return "", err
+		}
+		if len(data) <= maxHeldFile {
+			s.hashed.Store(e.path, data)
+		}
+		return hashBlob(s.disk.hashSize, data), nil
+	})
 }
 
 func (s *workSource) enter(e entry) (source, error) {
-	return s.submodules.get(e.path, func() (source, error) {
+	return s.submodules.Get(e.path, func() (source, error) {
 		inner, err := s.repo.submodule(e.path)
 		if err != nil {
 			return nil, err

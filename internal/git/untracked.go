@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"github.com/schemagate/schemagate/internal/memo"
 )
 
 // findUntracked lists the files below a folder that are neither tracked nor ignored.
@@ -28,10 +30,10 @@ func (s *workSource) findUntracked(dir string) ([]string, error) {
 
 // walkUntracked does the same where git is not installed.
 func (s *workSource) walkUntracked(dir string) ([]string, error) {
-	var rules memo[[]gitignore.Pattern]
+	var rules memo.Map[string, []gitignore.Pattern]
 	var rulesIn func(dir string) ([]gitignore.Pattern, error)
 	rulesIn = func(dir string) ([]gitignore.Pattern, error) {
-		return rules.get(dir, func() ([]gitignore.Pattern, error) {
+		return rules.Get(dir, func() ([]gitignore.Pattern, error) {
 			own := s.disk.locate(join(dir, ".gitignore"))
 			if dir == "." {
 				return readIgnoreFiles(nil, nil, s.repo.excludesFile(), filepath.Join(s.repo.commonDir, "info", "exclude"), own)

@@ -1,7 +1,11 @@
 // Package memo computes each value of a map once, however many goroutines ask.
 package memo
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"sync"
+)
 
 // Map remembers values and errors by key. The zero value is ready for use.
 type Map[K comparable, V any] struct {
@@ -22,6 +26,20 @@ func (m *Map[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	}
 	m.mu.Unlock()
 	return entry()
+}
+
+// Values returns the values that were computed without an error, in no order.
+func (m *Map[K, V]) Values() []V {
+	m.mu.Lock()
+	entries := slices.Collect(maps.Values(m.entries))
+	m.mu.Unlock()
+	var values []V
+	for _, entry := range entries {
+		if value, err := entry(); err == nil {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // Has reports whether the key was asked for.

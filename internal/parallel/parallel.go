@@ -30,7 +30,7 @@ func EachOf[T any](workers int, items []T, do func(T)) {
 		group.Go(func() {
 			defer func() {
 				if cause := recover(); cause != nil {
-					crashed.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+					crashed.Store(new(withTrace(cause)))
 				}
 			}()
 			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
@@ -43,6 +43,25 @@ func EachOf[T any](workers int, items []T, do func(T)) {
 		panic(*cause)
 	}
 }
+
+// Start runs do in the background, and returns a function that waits for its result. A panic is raised there.
+func Start[T any](do func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(func() (T, error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				panic(withTrace(cause))
+			}
+		}()
+		return do()
+	})
+	go func() {
+		defer func() { _ = recover() }() // the next call of result panics again
+		_, _ = result()
+	}()
+	return result
+}
+
+func withTrace(cause any) string { return fmt.Sprintf("%v\n%s", cause, debug.Stack()) }
 
 // Map returns the result for every item in order, or the first item's error.
 func Map[T, R any](items []T, do func(T) (R, error)) ([]R, error) {

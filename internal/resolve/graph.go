@@ -102,7 +102,7 @@ func (g *graphLoader) file(path string, syntax schema.Syntax) (*schema.File, err
 		return nil, err
 	}
 	g.graph.Paths = append(g.graph.Paths, path)
-	fmt.Fprintf(g.key, "%s\x00%s\x00%s\x00", path, syntax, id)
+	g.key.Write([]byte(path + "\x00" + string(syntax) + "\x00" + id + "\x00"))
 	if fault, ok := parsed.Fault(g.label(path)); ok {
 		g.graph.Faults = append(g.graph.Faults, fault)
 		g.files[path] = nil

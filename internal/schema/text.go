@@ -50,12 +50,13 @@ func Decode(data []byte) (*Text, error) {
 	if len(data) > MaxFileSize {
 		return &Text{}, SyntaxErrorf(Span{}, "the file is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
-	decoded, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return &Text{}, SyntaxErrorf(Span{}, "the file is not text: %v", err)
 	}
-	text := &Text{Content: strings.ReplaceAll(strings.ReplaceAll(decoded, "\r\n", "\n"), "\r", "\n")}
-	if _, valid, err := transform.String(encoding.UTF8Validator, text.Content); err != nil {
+	text := &Text{Content: strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")}
+	if !utf8.ValidString(text.Content) {
+		_, valid, _ := transform.String(encoding.UTF8Validator, text.Content)
 		return text, SyntaxErrorf(Span{valid, valid + 1}, "byte 0x%02X is not UTF-8; save the file as UTF-8", text.Content[valid])
 	}
 	return text, nil
@@ -90,7 +91,7 @@ func (t *Text) lineBounds(line int) (start, end int) {
 
 func (t *Text) lines() []int {
 	t.indexOnce.Do(func() {
-		t.lineStarts = []int{0}
+		t.lineStarts = make([]int, 1, 1+strings.Count(t.Content, "\n"))
 		for offset := range len(t.Content) {
 			if t.Content[offset] == '\n' {
 				t.lineStarts = append(t.lineStarts, offset+1)
