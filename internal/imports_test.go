@@ -29,7 +29,8 @@ var layers = [][]string{
 	engines,
 	{"format/jsontree"},
 	{"config", "registry", "evidence", "git"},
-	{"atomicfile", "memo", "parallel", "suggest"},
+	{"jsonfile"},
+	{"atomicfile", "bounded", "memo", "parallel", "suggest"},
 	{"schema"},
 	{"finding"},
 }

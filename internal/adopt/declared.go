@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemagate/schemagate/internal/bounded"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -84,15 +85,11 @@ func (w *workspace) readDeclarations(typed []string) (*imported, error) {
 	return all, nil
 }
 
+// readSource leaves the file's name out of its errors, since callers give the name as it was typed.
 func readSource(file string) ([]byte, error) {
-	info, err := os.Stat(file)
-	switch {
-	case err != nil:
-		return nil, cmp.Or(errors.Unwrap(err), err)
-	case !info.Mode().IsRegular():
+	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a file")
-	case info.Size() > schema.MaxFileSize:
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", schema.MaxFileSize>>20)
 	}
-	return os.ReadFile(file)
+	data, err := bounded.ReadFile(file, schema.MaxFileSize)
+	return data, errors.Unwrap(err)
 }

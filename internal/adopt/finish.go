@@ -9,6 +9,8 @@ import (
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/parallel"
+	"github.com/schemagate/schemagate/internal/registry"
 )
 
 // finish proves that the config says what the plan means, writes it with the new files, and
@@ -76,10 +78,7 @@ func (w *workspace) review(result *Result, names map[string]bool) error {
 	defer gate.Close()
 	items := slices.DeleteFunc(slices.Clone(gate.Items), func(item *check.Item) bool { return !names[item.Name] })
 	if gate.Live() != nil {
-		eachRequest(len(items), func(i int) error {
-			_, err := items[i].Standing() // kept by the item
-			return err
-		})
+		parallel.Try(registry.Askers, items, (*check.Item).Standing) // each item keeps its outcome
 	}
 	var errs []error
 	for _, item := range items {

@@ -3,19 +3,14 @@ package adopt
 import (
 	"cmp"
 	"errors"
-	"path"
+	"net/http"
 	"slices"
-	"strings"
 
-	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
-
-// requestsAtOnce is how many subjects are read side by side.
-const requestsAtOnce = 16
 
 // stored is a registered version with its references resolved.
 type stored struct {
@@ -127,11 +122,7 @@ func (w *workspace) readOlder(latest []*stored) ([]*stored, error) {
 
 // readEach notes the subjects that cannot be read. Any failure of the registry itself ends the run.
 func (w *workspace) readEach(subjects []string, read func(subject string) ([]*stored, error)) ([]*stored, error) {
-	found := make([][]*stored, len(subjects))
-	errs := eachRequest(len(subjects), func(i int) (err error) {
-		found[i], err = read(subjects[i])
-		return err
-	})
+	found, errs := parallel.Try(registry.Askers, subjects, read)
 	for i, err := range errs {
 		if err != nil && !concernsOneSubject(err) {
 			return nil, err
@@ -149,28 +140,16 @@ type unreadSubject struct {
 	cause   error
 }
 
-func eachRequest(count int, do func(i int) error) []error {
-	errs, indexes := make([]error, count), make([]int, count)
-	for i := range indexes {
-		indexes[i] = i
-	}
-	parallel.EachOf(requestsAtOnce, indexes, func(i int) { errs[i] = do(i) })
-	return errs
-}
-
 func concernsOneSubject(err error) bool {
-	const forbidden = 403
 	_, badText := errors.AsType[unreadable](err)
 	remote, ok := errors.AsType[*registry.Error](err)
-	return badText || ok && (remote.Class == registry.NotFound || remote.Status == forbidden)
+	return badText || ok && (remote.Class == registry.NotFound || remote.Status == http.StatusForbidden)
 }
 
 // adoptSettings fills in what the registry enforces on the bindings' subjects. A declared level stays.
 func (w *workspace) adoptSettings(bindings []*binding) error {
-	all := make([]registry.Settings, len(bindings))
-	errs := eachRequest(len(bindings), func(i int) (err error) {
-		all[i], err = w.Registry.Settings(w.ctx, w.subjectOf(bindings[i].name))
-		return err
+	all, errs := parallel.Try(registry.Askers, bindings, func(b *binding) (registry.Settings, error) {
+		return w.Registry.Settings(w.ctx, w.subjectOf(b.name))
 	})
 	for i, b := range bindings {
 		switch enforced := all[i].Level; {
@@ -187,48 +166,6 @@ func (w *workspace) adoptSettings(bindings []*binding) error {
 			b.settings.JSONPolicy = schema.Lenient
 		}
 		b.settings.Normalize = cmp.Or(b.settings.Normalize, on(all[i].Normalize))
-	}
-	return nil
-}
-
-// supplier finds, among all that a registered file reaches, the version that supplies one of its needs.
-func supplier(root *schema.File, need schema.Need) *schema.File {
-	if source.Of(root) != nil {
-		for _, reference := range source.NewSet(root).Supplied(root) {
-			if reference.Name == need.Name {
-				return reference.File
-			}
-		}
-	}
-	closure := root.Closure()
-	for _, file := range closure {
-		for _, reference := range file.References {
-			if reference.Name == need.Name || slices.Contains(need.Symbols, reference.Name) {
-				return reference.File
-			}
-		}
-	}
-	for _, file := range closure[1:] {
-		if slices.ContainsFunc(file.Document.Defines(), func(name string) bool { return slices.Contains(need.Symbols, name) }) {
-			return file
-		}
-	}
-	return misnamedSupplier(root, need)
-}
-
-// misnamedSupplier pairs a Protobuf import with a reference that was registered under another name:
-// the one with the same file name, or else the only one left over.
-func misnamedSupplier(root *schema.File, need schema.Need) *schema.File {
-	if need.BuiltIn || !need.FromRoot {
-		return nil
-	}
-	spare := slices.DeleteFunc(slices.Clone(root.References), func(reference schema.Reference) bool {
-		return slices.ContainsFunc(root.Document.Needs(), func(other schema.Need) bool { return other.Name == reference.Name })
-	})
-	for _, reference := range spare {
-		if len(spare) == 1 || strings.EqualFold(path.Base(reference.Name), path.Base(need.Name)) {
-			return reference.File
-		}
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/schemagate/schemagate/internal/atomicfile"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/jsonfile"
 	"github.com/schemagate/schemagate/internal/registry"
 )
 
@@ -53,11 +54,16 @@ func (w *workspace) replaceableSnapshot(destination string) ([]byte, error) {
 	if info, err := os.Stat(destination); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
 	}
-	old, err := os.ReadFile(destination)
-	if err == nil && len(old) > 0 && !w.Force && !registry.IsSnapshot(old) {
-		err = refusal("pass --force to replace it", "%s exists, and is no snapshot", w.label(destination))
+	old, err := jsonfile.Read(destination)
+	switch {
+	case w.Force:
+		return old, nil
+	case err != nil:
+		return nil, refusal("pass --force to replace it", "%v", err)
+	case len(old) > 0 && !registry.IsSnapshot(old):
+		return nil, refusal("pass --force to replace it", "%s exists, and is no snapshot", w.label(destination))
 	}
-	return old, err
+	return old, nil
 }
 
 func (w *workspace) take(patterns []string) (*registry.Snapshot, error) {

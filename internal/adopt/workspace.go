@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/schemagate/schemagate/internal/bounded"
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
@@ -21,6 +21,7 @@ import (
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/suggest"
 )
 
@@ -114,7 +115,7 @@ func (w *workspace) label(absolute string) string {
 
 // readConfig returns the config's text and content. The text is nil if there is no config.
 func (w *workspace) readConfig() ([]byte, *config.Config, error) {
-	text, err := os.ReadFile(w.configPath)
+	text, err := bounded.ReadFile(w.configPath, schema.MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &config.Config{}, nil
 	}

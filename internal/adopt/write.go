@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/atomicfile"
+	"github.com/schemagate/schemagate/internal/bounded"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // write puts the new files and the config on disk, all or none, and lists those that changed.
@@ -32,7 +34,7 @@ func (w *workspace) write(configText []byte) ([]string, error) {
 		return nil, refusal("pass --force to replace them", "nothing was written, since other content is in %s", someOf(replaced))
 	}
 	err = t.apply(names, w.tree.added)
-	if old, _ := os.ReadFile(w.configPath); err == nil && !bytes.Equal(old, configText) {
+	if old, _ := bounded.ReadFile(w.configPath, schema.MaxFileSize); err == nil && !bytes.Equal(old, configText) {
 		names, err = append(names, w.label(w.configPath)), atomicfile.Write(w.configPath, configText)
 	}
 	if err != nil {

@@ -20,16 +20,9 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// readers is how many questions are put to a registry at once.
-const readers = 16
-
 // inquire asks about every item, and returns the errors in the items' order.
 func inquire[T any](items []T, ask func(T) error) []error {
-	errs, indexes := make([]error, len(items)), make([]int, len(items))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	parallel.EachOf(readers, indexes, func(i int) { errs[i] = ask(items[i]) })
+	_, errs := parallel.Try(registry.Askers, items, func(item T) (struct{}, error) { return struct{}{}, ask(item) })
 	return errs
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/evidence"
 	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/jsonfile"
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/report"
 )
@@ -39,7 +40,7 @@ registry, such as a restored or standby one. Any mismatch exits 7. It checks no 
 }
 
 func (a *app) verify(file string, offline bool) (*check.Result, error) {
-	data, err := os.ReadFile(file)
+	data, err := jsonfile.Read(file)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/jsonfile"
 	"github.com/schemagate/schemagate/internal/registry"
 )
 
@@ -90,7 +91,7 @@ func (a *app) connect(s sourceFlags, options *check.Options) error {
 }
 
 func (a *app) readSnapshot(name string) (*registry.Snapshot, error) {
-	data, err := os.ReadFile(a.flags.path(name))
+	data, err := jsonfile.Read(a.flags.path(name))
 	if err != nil {
 		return nil, err
 	}

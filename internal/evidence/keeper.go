@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/atomicfile"
+	"github.com/schemagate/schemagate/internal/jsonfile"
 )
 
 // TakenError says that a file holds evidence which must not be replaced.
@@ -51,7 +52,7 @@ func NewKeeper(path string, r *Release) (*Keeper, error) {
 
 // look reads what others put in the file since it was last seen.
 func (k *Keeper) look(r *Release) error {
-	data, err := os.ReadFile(k.Path)
+	data, err := jsonfile.Read(k.Path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(data) == 0 || bytes.Equal(data, k.seen)) {
 		return nil
 	}
@@ -99,11 +100,13 @@ func (k *Keeper) Save(r *Release) error {
 		return nil
 	}
 	data, err := r.continuing(k.Earlier).Encode()
-	if err != nil {
-		return err
+	if err == nil {
+		err = atomicfile.Write(k.Path, data)
 	}
-	k.seen = data
-	return atomicfile.Write(k.Path, data)
+	if err == nil {
+		k.seen = data
+	}
+	return err
 }
 
 func (r *Release) find(c Contract) int {

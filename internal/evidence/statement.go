@@ -1,19 +1,16 @@
 package evidence
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/schemagate/schemagate/internal/parallel"
+	"github.com/schemagate/schemagate/internal/jsonfile"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -61,32 +58,35 @@ func (r *Release) Artifacts() []Artifact {
 // Encode returns the statement that holds the release.
 func (r Release) Encode() ([]byte, error) {
 	r.Version, r.Contracts = Version, append([]Contract{}, r.Contracts...)
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(Statement{Type: statementType, Subject: r.Artifacts(), PredicateType: predicateType, Predicate: &r})
-	return out.Bytes(), err
+	return jsonfile.Encode(Statement{Type: statementType, Subject: r.Artifacts(), PredicateType: predicateType, Predicate: &r})
 }
 
 // Read opens a file of evidence.
 func Read(path string) (*Statement, error) {
-	data, err := os.ReadFile(path)
+	data, err := jsonfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(path, data)
 }
 
-// Parse is Read for a file's content.
+// Parse is Read for what jsonfile.Read gave.
 func Parse(path string, data []byte) (*Statement, error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var statement Statement
 	err := json.Unmarshal(data, &statement)
+	if err != nil {
+		// A bad time ends the decoding, perhaps before the members that say what the file is.
+		var kind struct {
+			Type          string `json:"_type"`
+			PredicateType string `json:"predicateType"`
+		}
+		_ = json.Unmarshal(data, &kind) // err says more
+		statement.Type, statement.PredicateType = kind.Type, kind.PredicateType
+	}
 	syntax, damaged := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case damaged:
-		return nil, fmt.Errorf("%s:%d: not valid JSON: %w", path, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		return nil, fmt.Errorf("%s:%d: not valid JSON: %w", path, jsonfile.Line(data, syntax.Offset), err)
 	case statement.Type != statementType || !strings.HasPrefix(statement.PredicateType, predicateFamily):
 		return nil, fmt.Errorf("%s is %w", path, ErrNotEvidence)
 	case statement.PredicateType != predicateType || statement.Predicate != nil && statement.Predicate.Version > Version:
@@ -120,45 +120,4 @@ func (r *Release) validate() error {
 
 func isHash(text string) bool {
 	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
-}
-
-// ReadDir reads the evidence in and below a folder, oldest first. Other JSON is
-// passed over; a file that cannot be read is an error, since it may be evidence.
-func ReadDir(dir string) ([]*Release, error) {
-	paths, err := filesIn(dir)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the evidence in %s: %w", dir, err)
-	}
-	releases, err := parallel.Map(paths, func(path string) (*Release, error) {
-		statement, err := Read(path)
-		if errors.Is(err, ErrNotEvidence) {
-			return nil, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		return statement.Predicate, nil
-	})
-	releases = slices.DeleteFunc(releases, func(r *Release) bool { return r == nil })
-	slices.SortStableFunc(releases, func(a, b *Release) int { return a.Time.Compare(b.Time) })
-	return releases, err
-}
-
-// filesIn lists the JSON files below a folder. A file stands for itself.
-func filesIn(dir string) (paths []string, err error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return []string{dir}, errors.Unwrap(err)
-	}
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && entry.Name() == ".git":
-			return fs.SkipDir
-		case !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && strings.EqualFold(filepath.Ext(name), ".json"):
-			paths = append(paths, filepath.Join(dir, name))
-		}
-		return nil
-	})
-	return paths, err
 }

@@ -63,13 +63,24 @@ func Start[T any](do func() (T, error)) func() (T, error) {
 
 func withTrace(cause any) string { return fmt.Sprintf("%v\n%s", cause, debug.Stack()) }
 
-// Map returns the result for every item in order, or the first item's error.
-func Map[T, R any](items []T, do func(T) (R, error)) ([]R, error) {
+// Try returns the result and the error for every item, in order.
+func Try[T, R any](workers int, items []T, do func(T) (R, error)) ([]R, []error) {
 	results, errs, indexes := make([]R, len(items)), make([]error, len(items)), make([]int, len(items))
 	for i := range indexes {
 		indexes[i] = i
 	}
-	Each(indexes, func(i int) { results[i], errs[i] = do(items[i]) })
+	EachOf(workers, indexes, func(i int) { results[i], errs[i] = do(items[i]) })
+	return results, errs
+}
+
+// Map returns the result for every item in order, or the first item's error.
+func Map[T, R any](items []T, do func(T) (R, error)) ([]R, error) {
+	return MapOf(runtime.GOMAXPROCS(0), items, do)
+}
+
+// MapOf is Map with a given number of workers.
+func MapOf[T, R any](workers int, items []T, do func(T) (R, error)) ([]R, error) {
+	results, errs := Try(workers, items, do)
 	for _, err := range errs {
 		if err != nil {
 			return nil, err

@@ -212,14 +212,13 @@ func TestIdentityAndGUIDs(t *testing.T) {
 	ctx, stored := t.Context(), server.Seed(":.dev:orders", revision(2))
 	equal(t, "identity", must(client.Identity(ctx)), registry.Identity{Release: "8.3.0", KafkaCluster: "test-kafka-cluster", RegistryCluster: "schema-registry"})
 	equal(t, "version", *must(client.Latest(ctx, ":.dev:orders")), stored)
-	equal(t, "content", must(client.SchemaByGUID(ctx, stored.GUID)), revision(2))
 	equal(t, "IDs", must(client.IDsByGUID(ctx, stored.GUID)), []registry.ContextID{{Context: ".", ID: 2}, {Context: ".dev", ID: 1}})
-	fails(t, errOf(client.SchemaByGUID(ctx, "unknown")), registry.NotFound)
+	fails(t, errOf(client.IDsByGUID(ctx, "unknown")), registry.NotFound)
 
 	client = registrytest.Connect(t, registrytest.Start(t, registrytest.Karapace).URL)
 	equal(t, "no identity", must(client.Identity(ctx)), registry.Identity{})
 	equal(t, "no contexts", must(client.Contexts(ctx)), []string{"."})
-	equal(t, "no GUIDs", errors.Is(errOf(client.SchemaByGUID(ctx, stored.GUID)), registry.ErrUnsupported), true)
+	equal(t, "no GUIDs", errors.Is(errOf(client.IDsByGUID(ctx, stored.GUID)), registry.ErrUnsupported), true)
 }
 
 func TestReferencedByAcrossContexts(t *testing.T) {

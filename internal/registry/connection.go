@@ -36,6 +36,9 @@ type connection struct {
 
 	throttle *throttle
 	health   health
+	// largeReply is held while a large reply is read, and oversized counts those past the limit.
+	largeReply chan struct{}
+	oversized  atomic.Int64
 	// preferred is the endpoint that answered last.
 	preferred atomic.Int64
 }
@@ -50,7 +53,7 @@ func newConnection(options Options, v *values) (*connection, error) {
 		return nil, err
 	}
 	c := &connection{
-		endpoints: endpoints, secrets: &secrets{}, throttle: newThrottle(),
+		endpoints: endpoints, secrets: &secrets{}, throttle: newThrottle(), largeReply: make(chan struct{}, 1),
 		userAgent:   cmp.Or(options.UserAgent, "schemagate"),
 		debug:       log.New(cmp.Or(options.Debug, io.Discard), "registry: ", 0),
 		retries:     v.number(varMaxRetries, defaultRetries, 0, 100),

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+
+	"github.com/schemagate/schemagate/internal/parallel"
 )
 
 const (
@@ -101,7 +103,7 @@ func (c *Client) collect(ctx context.Context, subject string, numbers []int) ([]
 	if err != nil {
 		return nil, err
 	}
-	return gather(numbers, func(number int) (Version, error) {
+	return parallel.MapOf(maxInFlight, numbers, func(number int) (Version, error) {
 		found, err := c.Version(ctx, c.home.relative(target), number)
 		if ClassOf(err) == NotFound {
 			err = c.inconsistent("lists version %d of %q but does not give it", number, subject)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -100,25 +101,15 @@ func (c *Client) SchemaByID(ctx context.Context, context string, id int) (Schema
 	return reply.Schema, err
 }
 
-// SchemaByGUID returns the content that a GUID names. An unknown GUID is an error of
-// class NotFound; a registry without GUIDs gives ErrUnsupported.
-func (c *Client) SchemaByGUID(ctx context.Context, guid string) (Schema, error) {
-	reply, err := call[contentReply](ctx, c.conn, get("/schemas/guids/"+segment(guid), nil).asOptional())
-	return reply.Schema, withoutGUIDs(err)
-}
-
-// IDsByGUID lists the IDs that a GUID has, one for each context. It fails as SchemaByGUID does.
+// IDsByGUID lists the IDs that a GUID has, one for each context. An unknown GUID is an
+// error of class NotFound; a registry without GUIDs gives ErrUnsupported.
 func (c *Client) IDsByGUID(ctx context.Context, guid string) ([]ContextID, error) {
 	ids, err := call[[]ContextID](ctx, c.conn, get("/schemas/guids/"+segment(guid)+"/ids", nil).asOptional())
-	slices.SortFunc(ids, func(a, b ContextID) int { return cmp.Compare(a.Context, b.Context) })
-	return ids, withoutGUIDs(err)
-}
-
-func withoutGUIDs(err error) error {
 	if lacksRoute(err) {
-		return fmt.Errorf("finding a schema by its GUID is %w", ErrUnsupported)
+		return nil, fmt.Errorf("finding a schema by its GUID is %w", ErrUnsupported)
 	}
-	return err
+	slices.SortFunc(ids, func(a, b ContextID) int { return cmp.Compare(a.Context, b.Context) })
+	return ids, err
 }
 
 // Contexts lists the registry's contexts, sorted. One without contexts has only DefaultContext.
@@ -156,7 +147,7 @@ func (c *Client) ReferencedBy(ctx context.Context, subject string, number int) (
 			candidates = append(candidates, ContextID{context, id})
 		}
 	}
-	found, err := gather(candidates, func(candidate ContextID) ([]SubjectVersion, error) {
+	found, err := parallel.MapOf(maxInFlight, candidates, func(candidate ContextID) ([]SubjectVersion, error) {
 		return c.referringHolders(ctx, candidate, target)
 	})
 	return sortedVersions(slices.Concat(found...)), err

@@ -1,12 +1,9 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // memo fetches each fact once, however many ask at the same time. Failures are kept
@@ -89,22 +86,4 @@ func (m *memo[K, V]) forgetIf(matches func(K) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	maps.DeleteFunc(m.facts, func(key K, _ *fact[V]) bool { return matches(key) })
-}
-
-// gather runs fetch on a few items at a time. Results keep the items' order, and the
-// error is that of the first item that failed.
-func gather[In, Out any](items []In, fetch func(In) (Out, error)) ([]Out, error) {
-	results, errs := make([]Out, len(items)), make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(maxInFlight)
-	for i, item := range items {
-		group.Go(func() error {
-			results[i], errs[i] = fetch(item)
-			return errs[i]
-		})
-	}
-	if group.Wait() == nil {
-		return results, nil
-	}
-	return nil, cmp.Or(errs...)
 }

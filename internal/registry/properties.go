@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"net"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/schemagate/schemagate/internal/bounded"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -25,7 +25,7 @@ type clientConfig struct {
 
 // readClientConfig translates a Java client's settings, with or without its login.
 func readClientConfig(path string, withLogin bool) (map[variable]value, error) {
-	data, err := os.ReadFile(path)
+	data, err := bounded.ReadFile(path, schema.MaxFileSize)
 	if err != nil {
 		return nil, configError("", "cannot read the client config: %v", err)
 	}

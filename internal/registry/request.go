@@ -14,12 +14,7 @@ import (
 	"time"
 )
 
-const (
-	mediaType = "application/vnd.schemaregistry.v1+json"
-	// maxReplySize bounds one reply, after decompression.
-	maxReplySize = 256 << 20
-	maxErrorSize = 1 << 20
-)
+const mediaType = "application/vnd.schemaregistry.v1+json"
 
 // request is one call of the API.
 type request struct {
@@ -71,11 +66,6 @@ func flags(names ...string) url.Values {
 	return query
 }
 
-// replyError says what a well-formed reply lacks.
-type replyError string
-
-func (e replyError) Error() string { return string(e) }
-
 // call sends a request and decodes its reply, which is never null. A type with a
 // validate method is held to it.
 func call[T any](ctx context.Context, c *connection, r *request) (T, error) {
@@ -122,7 +112,8 @@ func (c *connection) attempt(ctx context.Context, e endpoint, r *request, patien
 	}
 	defer func() { _ = response.Body.Close() }()
 
-	body := &replyBody{source: response.Body, alive: func() { watchdog.Reset(patience) }}
+	body := &replyBody{ctx: ctx, conn: c, source: response.Body, watchdog: watchdog, patience: patience}
+	defer body.release()
 	if response.StatusCode != http.StatusOK {
 		text, err := io.ReadAll(io.LimitReader(body, maxErrorSize))
 		if err != nil {
@@ -132,11 +123,11 @@ func (c *connection) attempt(ctx context.Context, e endpoint, r *request, patien
 	}
 	switch err := r.read(json.NewDecoder(body)); {
 	case errors.Is(body.err, errTooLarge):
-		return foreignReply(e, r, errTooLarge)
+		return c.refuseOversized(e)
 	case body.err != nil || errors.Is(err, io.ErrUnexpectedEOF):
 		return broken(cmp.Or(body.err, err))
 	case err != nil:
-		return foreignReply(e, r, err)
+		return foreignReply(e, err)
 	}
 	return nil
 }
@@ -159,40 +150,4 @@ func (c *connection) build(ctx context.Context, e endpoint, r *request) (*http.R
 		outgoing.Header.Set("Content-Type", mediaType)
 	}
 	return outgoing, c.credentials.sign(outgoing, e.user)
-}
-
-// foreignReply explains a 200 that is no use. It never repeats the body.
-func foreignReply(e endpoint, r *request, err error) *fault {
-	f := &fault{failure: failure{Class: Network, Status: http.StatusOK}, reach: unclear, delivered: true}
-	problem, known := errors.AsType[replyError](err)
-	if _, isJSON := errors.AsType[*json.UnmarshalTypeError](err); isJSON {
-		problem = "is not what the API describes"
-	} else if !known {
-		problem = "is not JSON"
-	}
-	f.explain(hintURL, "%s does not answer as a schema registry: its reply %s", e.peer(), problem)
-	if errors.Is(err, errTooLarge) {
-		f.explain(hintURL, "%s answered %s, but %v", e.peer(), r, err)
-	}
-	return f
-}
-
-// replyBody bounds a body, and remembers why reading it failed.
-type replyBody struct {
-	source io.Reader
-	alive  func()
-	size   int
-	err    error
-}
-
-func (b *replyBody) Read(buffer []byte) (int, error) {
-	n, err := b.source.Read(buffer)
-	b.alive()
-	if b.size += n; b.size > maxReplySize {
-		n, err = 0, errTooLarge
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		b.err = err
-	}
-	return n, err
 }

@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"html"
 	"net/url"
@@ -66,4 +68,19 @@ func oneLine(text string) string {
 		return string(line[:maxQuoted]) + "..."
 	}
 	return string(line)
+}
+
+// basic returns a basic Authorization header, and hides it from now on.
+func (s *secrets) basic(user, password string) string {
+	encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+	s.add(cmp.Or(password, user), encoded)
+	return "Basic " + encoded
+}
+
+// hideUser hides the credentials of a URL.
+func (s *secrets) hideUser(user *url.Userinfo) {
+	if user != nil {
+		password, _ := user.Password()
+		s.basic(user.Username(), password)
+	}
 }

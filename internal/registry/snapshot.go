@@ -20,12 +20,6 @@ var _ Source = (*Snapshot)(nil)
 // URL is that of the registry from which the snapshot was taken.
 func (s *Snapshot) URL() string { return s.file.URL }
 
-// Identity is that of the registry from which the snapshot was taken.
-func (s *Snapshot) Identity() Identity { return s.file.Identity }
-
-// Complete reports whether the snapshot was taken of every subject.
-func (s *Snapshot) Complete() bool { return s.file.Contexts != nil && s.file.Omitted == nil }
-
 // Covered lists, sorted, the subjects that were read, absent ones and aliases too.
 func (s *Snapshot) Covered() []string { return slices.Sorted(maps.Keys(s.file.Subjects)) }
 

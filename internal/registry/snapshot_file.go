@@ -10,13 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemagate/schemagate/internal/jsonfile"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
 const (
 	snapshotKind = "schemagate-snapshot"
-	// SnapshotFormat is the version of the file format that Encode writes.
-	SnapshotFormat = 1
+	// snapshotFormat is the version of the file format that Encode writes.
+	snapshotFormat = 1
 )
 
 type snapshotHeader struct {
@@ -44,25 +45,17 @@ type subjectRecord struct {
 }
 
 // Encode returns the snapshot's file. The same registry state gives the same bytes.
-func (s *Snapshot) Encode() ([]byte, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(s.file)
-	return buffer.Bytes(), err
-}
+func (s *Snapshot) Encode() ([]byte, error) { return jsonfile.Encode(s.file) }
 
 // IsSnapshot reports whether a file says that it is a snapshot, whatever its format version.
 func IsSnapshot(data []byte) bool {
 	var header snapshotHeader
-	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &header) == nil && header.Kind == snapshotKind
+	return json.Unmarshal(data, &header) == nil && header.Kind == snapshotKind
 }
 
-// DecodeSnapshot reads what Encode wrote. The name is for messages; errors have class Config.
+// DecodeSnapshot takes what Encode wrote and jsonfile.Read gave. The name is for messages; errors have class Config.
 func DecodeSnapshot(name string, data []byte) (*Snapshot, error) {
 	const retake = "take it again with `schemagate pull`"
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var header snapshotHeader
 	err := json.NewDecoder(bytes.NewReader(data)).Decode(&header)
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
@@ -70,12 +63,12 @@ func DecodeSnapshot(name string, data []byte) (*Snapshot, error) {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, configError(retake, "%s is cut off: the snapshot ends too soon", name)
 	case isSyntax:
-		return nil, configError(retake, "%s:%d: the snapshot is not JSON: %v", name, bytes.Count(data[:syntax.Offset], []byte("\n"))+1, err)
+		return nil, configError(retake, "%s:%d: the snapshot is not JSON: %v", name, jsonfile.Line(data, syntax.Offset), err)
 	case err != nil || header.Kind != snapshotKind || header.Format < 1:
 		return nil, configError(retake, "%s is not a registry snapshot", name)
-	case header.Format > SnapshotFormat:
+	case header.Format > snapshotFormat:
 		return nil, configError("upgrade schemagate", "%s has snapshot format %d, newer than format %d, which this schemagate reads",
-			name, header.Format, SnapshotFormat)
+			name, header.Format, snapshotFormat)
 	}
 	s := &Snapshot{}
 	if err := s.decode(data); err != nil {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/schemagate/schemagate/internal/parallel"
 )
 
 // unusedName stands for a subject that does not exist yet, to learn what it would inherit.
@@ -16,7 +18,7 @@ const unusedName = "schemagate-unused-subject-name"
 // see it. Any failure fails the snapshot, so that none has a hole.
 func Take(ctx context.Context, c *Client, subjects []string) (*Snapshot, error) {
 	s := &Snapshot{home: c.home, file: snapshotFile{
-		snapshotHeader: snapshotHeader{snapshotKind, SnapshotFormat}, URL: c.URL(), Subjects: map[string]subjectRecord{},
+		snapshotHeader: snapshotHeader{snapshotKind, snapshotFormat}, URL: c.URL(), Subjects: map[string]subjectRecord{},
 	}}
 	var err error
 	if subjects == nil {
@@ -118,7 +120,7 @@ func (c *Client) takeSubjects(ctx context.Context, s *Snapshot, subjects []strin
 		return err
 	}
 	advance := c.counter(len(subjects))
-	records, err := gather(subjects, func(subject string) (subjectRecord, error) {
+	records, err := parallel.MapOf(maxInFlight, subjects, func(subject string) (subjectRecord, error) {
 		defer advance(1)
 		record, err := c.takeSettings(ctx, subject)
 		if err == nil {

@@ -1,7 +1,6 @@
 package registry_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -38,7 +37,6 @@ func TestSnapshotAnswersAsTheRegistryDid(t *testing.T) {
 			snapshot, client := reload(t, take()), registrytest.Connect(t, server.URL)
 			equal(t, "bytes", string(must(snapshot.Encode())), string(must(take().Encode())))
 			equal(t, "URL", snapshot.URL(), client.URL())
-			equal(t, "identity", snapshot.Identity(), must(client.Identity(ctx)))
 			equal(t, "subjects", must(snapshot.Subjects(ctx)), must(client.Subjects(ctx)))
 			equal(t, "all", label(snapshot.All()...), "gone@1(deleted) invoices@1 orders@1(deleted) orders@2 orders@3")
 			for _, subject := range []string{"orders", ":.:invoices", "gone", "new"} {
@@ -57,7 +55,6 @@ func TestPartialSnapshotCannotTellAboutOthers(t *testing.T) {
 	server, ctx := registrytest.Start(t, registrytest.Confluent8), t.Context()
 	seedForSnapshot(server)
 	snapshot := reload(t, must(registry.Take(ctx, registrytest.Connect(t, server.URL), []string{"invoices", "new"})))
-	equal(t, "complete", snapshot.Complete(), false)
 	equal(t, "covered", snapshot.Covered(), []string{"invoices", "new", "orders"})
 	equal(t, "known to be absent", must(snapshot.Latest(ctx, "new")), nil)
 	for _, err := range []error{
@@ -94,6 +91,4 @@ func TestDamagedSnapshotsAreRefused(t *testing.T) {
 	} {
 		fails(t, errOf(registry.DecodeSnapshot("registry.json", []byte(text))), registry.Config, "registry.json", phrase)
 	}
-	fromWindows := fmt.Sprint("\uFEFF", strings.ReplaceAll(good, "\n", "\r\n"))
-	equal(t, "saved on Windows", string(must(must(registry.DecodeSnapshot("", []byte(fromWindows))).Encode())), good)
 }

@@ -9,6 +9,8 @@ import (
 const (
 	// maxInFlight bounds the requests that are under way at once.
 	maxInFlight = 8
+	// Askers is how many goroutines keep a client busy, when each also works on what it gets.
+	Askers = 2 * maxInFlight
 	// calmReplies is how many replies without a 429 win back one request in flight.
 	calmReplies = 50
 )

@@ -1,9 +1,11 @@
 package registry
 
 import (
-	"os"
 	"strconv"
 	"strings"
+
+	"github.com/schemagate/schemagate/internal/bounded"
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // variable is one connection setting, named as in the environment.
@@ -54,7 +56,7 @@ func (v value) bytes() ([]byte, error) {
 	if v.file == "" {
 		return []byte(v.text), nil
 	}
-	data, err := os.ReadFile(v.file)
+	data, err := bounded.ReadFile(v.file, schema.MaxFileSize)
 	if err != nil {
 		// The name is left out: people put the secret itself there by mistake.
 		return nil, configError("it must hold the path of a readable file",
@@ -118,7 +120,8 @@ func (v *values) fail(err error) {
 // text returns a setting without the white space that editors and `echo` add.
 func (v *values) text(name variable) string {
 	data, err := v.given[name].bytes()
-	text := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+	decoded, _ := schema.Decode(data) // a password need not be UTF-8
+	text := strings.TrimSpace(decoded.Content)
 	if err == nil && text == "" && v.given[name].file != "" {
 		err = configError("", "the file that %s names is empty", v.given[name].origin)
 	}

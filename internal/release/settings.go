@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/evidence"
@@ -13,9 +12,6 @@ import (
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/schema"
 )
-
-// readers is how many subjects are asked about at once.
-const readers = 16
 
 // reconfigured is the registry as it will be when the versions are registered.
 type reconfigured struct {
@@ -69,8 +65,8 @@ func (r *run) planSettings() error {
 	}
 	r.source.changes, r.source.unlocked = map[string]registry.SettingsChange{}, map[string]bool{}
 	var errs []error
-	for _, item := range items {
-		for _, setting := range differing[item] {
+	for i, item := range items {
+		for _, setting := range differing[i] {
 			r.source.expect(setting)
 			r.settings = append(r.settings, check.SettingStep{Setting: setting})
 		}
@@ -81,21 +77,11 @@ func (r *run) planSettings() error {
 	return errors.Join(errs...)
 }
 
-func (r *run) differingSettings(items []*check.Item) (map[*check.Item][]evidence.Setting, error) {
-	var mu sync.Mutex
-	differing, errs := map[*check.Item][]evidence.Setting{}, map[*check.Item]error{}
-	parallel.EachOf(readers, items, func(item *check.Item) {
-		settings, err := r.gate.DifferingSettings(item, r.Client)
-		mu.Lock()
-		defer mu.Unlock()
-		differing[item], errs[item] = settings, err
+// differingSettings gives a list for each item.
+func (r *run) differingSettings(items []*check.Item) ([][]evidence.Setting, error) {
+	return parallel.MapOf(registry.Askers, items, func(item *check.Item) ([]evidence.Setting, error) {
+		return r.gate.DifferingSettings(item, r.Client)
 	})
-	for _, item := range items {
-		if errs[item] != nil {
-			return nil, errs[item]
-		}
-	}
-	return differing, nil
 }
 
 // phase is when a setting is applied: a subject is opened first and closed last.
@@ -158,8 +144,9 @@ func (r *run) confirmSettings() {
 	items := slices.DeleteFunc(r.gate.Selected(), func(item *check.Item) bool { return !changed[item.Subject] })
 	differing, err := r.differingSettings(items)
 	r.fail("", err)
-	for _, item := range items {
-		for _, ignored := range differing[item] {
+	for at, settings := range differing {
+		item := items[at]
+		for _, ignored := range settings {
 			r.fail(item.Subject, refusal("this registry may lack the setting; remove it from the config",
 				"%s of %s was set to %s, but the registry still says %s", ignored.Name, item.Subject, ignored.To, ignored.From))
 			for i, setting := range r.settings {
