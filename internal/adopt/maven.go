@@ -188,9 +188,10 @@ func (s scope) expand(text string) (expanded, unknown string) {
 		if unknown != "" || len(text) > maxLength || !propertyUse().MatchString(text) {
 			break
 		}
+		room := maxLength
 		text = propertyUse().ReplaceAllStringFunc(text, func(use string) string {
 			value, known := s.property(use[2 : len(use)-1])
-			if !known || len(value) > maxLength {
+			if room -= len(value); !known || room < 0 {
 				unknown = cmp.Or(unknown, use)
 				return use
 			}

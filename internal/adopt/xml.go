@@ -32,6 +32,14 @@ func parseXML(name string, data []byte) (*element, error) {
 		return charmap.Windows1252.NewDecoder().Reader(input), nil // older poms declare ISO-8859-1
 	}
 	open := []*element{{}}
+	var chars []byte
+	// An element's text is what precedes its first child.
+	endText := func(e *element) {
+		if e.children == nil {
+			e.text = strings.TrimSpace(string(chars))
+		}
+		chars = chars[:0]
+	}
 	for {
 		token, err := decoder.Token()
 		line, _ := decoder.InputPos()
@@ -51,13 +59,13 @@ func parseXML(name string, data []byte) (*element, error) {
 		switch current := open[len(open)-1]; token := token.(type) {
 		case xml.StartElement:
 			child := &element{name: token.Name.Local, source: fmt.Sprintf("%s:%d", name, line)}
+			endText(current)
 			current.children, open = append(current.children, child), append(open, child)
 		case xml.EndElement:
-			current.text, open = strings.TrimSpace(current.text), open[:len(open)-1]
+			endText(current)
+			open = open[:len(open)-1]
 		case xml.CharData:
-			if current.children == nil {
-				current.text += string(token)
-			}
+			chars = append(chars, token...)
 		}
 	}
 }

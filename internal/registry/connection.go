@@ -36,9 +36,9 @@ type connection struct {
 
 	throttle *throttle
 	health   health
-	// largeReply is held while a large reply is read, and oversized counts those past the limit.
+	// largeReply is held while a large reply is read, and oversized is set once one was past a limit.
 	largeReply chan struct{}
-	oversized  atomic.Int64
+	oversized  atomic.Pointer[limitError]
 	// preferred is the endpoint that answered last.
 	preferred atomic.Int64
 }

@@ -26,6 +26,8 @@ type request struct {
 	// read takes a reply with status 200, once for each attempt. An error means
 	// that the reply is not a registry's.
 	read func(*json.Decoder) error
+	// earlier measures the replies so far, since the pages of a list count as one.
+	earlier tally
 
 	// optional marks an endpoint that a healthy registry may lack or deny.
 	optional bool
@@ -112,7 +114,7 @@ func (c *connection) attempt(ctx context.Context, e endpoint, r *request, patien
 	}
 	defer func() { _ = response.Body.Close() }()
 
-	body := &replyBody{ctx: ctx, conn: c, source: response.Body, watchdog: watchdog, patience: patience}
+	body := &replyBody{ctx: ctx, conn: c, source: response.Body, watchdog: watchdog, patience: patience, tally: r.earlier}
 	defer body.release()
 	if response.StatusCode != http.StatusOK {
 		text, err := io.ReadAll(io.LimitReader(body, maxErrorSize))
@@ -121,14 +123,16 @@ func (c *connection) attempt(ctx context.Context, e endpoint, r *request, patien
 		}
 		return statusFault(e.peer(), r, response, text, c.secrets)
 	}
-	switch err := r.read(json.NewDecoder(body)); {
-	case errors.Is(body.err, errTooLarge):
-		return c.refuseOversized(e)
+	err = r.read(json.NewDecoder(body))
+	switch passed, oversized := errors.AsType[limitError](body.err); {
+	case oversized:
+		return c.refuseOversized(e, passed)
 	case body.err != nil || errors.Is(err, io.ErrUnexpectedEOF):
 		return broken(cmp.Or(body.err, err))
 	case err != nil:
 		return foreignReply(e, err)
 	}
+	r.earlier = body.tally
 	return nil
 }
 

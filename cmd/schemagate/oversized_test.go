@@ -1,0 +1,86 @@
+package main
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/schemagate/schemagate/internal/git/gittest"
+	"github.com/schemagate/schemagate/internal/registry/registrytest"
+)
+
+// endless writes until the client hangs up.
+func endless(w io.Writer, opening, repeated string) {
+	chunk := strings.Repeat(repeated, 1<<16)
+	for _, err := io.WriteString(w, opening); err == nil; {
+		_, err = io.WriteString(w, chunk)
+	}
+}
+
+func TestAReplyWithoutEndIsRefused(t *testing.T) {
+	for name, test := range map[string]struct {
+		reply http.HandlerFunc
+		want  string
+	}{
+		"text":   {func(w http.ResponseWriter, _ *http.Request) { endless(w, `["`, `,\"`) }, "limit of 32 MiB"},
+		"space":  {func(w http.ResponseWriter, _ *http.Request) { endless(w, `[`, " ") }, "limit of 32 MiB"},
+		"values": {func(w http.ResponseWriter, _ *http.Request) { endless(w, `["\\",`, `"",`) }, "limit of 1500000 values"},
+		"gzip": {func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Encoding", "gzip")
+			endless(gzip.NewWriter(w), `["`, "x")
+		}, "limit of 32 MiB"},
+		"pages": {func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `["%s%s"]`, r.FormValue("offset"), strings.Repeat("x", 1<<20))
+		}, "limit of 32 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := httptest.NewServer(test.reply)
+			defer server.Close()
+			run(t, gittest.At(t, gittest.TempDir(t)), 4, "pull", "--registry", server.URL).says(test.want)
+		})
+	}
+}
+
+func TestATrickleCountsAsSilence(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for http.NewResponseController(w).Flush() == nil {
+			fmt.Fprint(w, " ")
+			time.Sleep(10 * time.Millisecond)
+		}
+	}))
+	defer server.Close()
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	useRegistry(repo, server.URL)
+	repo.Env["SCHEMA_REGISTRY_READ_TIMEOUT_MS"] = "200"
+	run(t, repo, 4, "check", "--timeout", "30s").says("timed out", "raise SCHEMA_REGISTRY_READ_TIMEOUT_MS")
+}
+
+func TestAnOversizedFileIsRefusedUnread(t *testing.T) {
+	repo, server := releasable(t, registrytest.Confluent8, shop())
+	const file = "kept/huge.json"
+	repo.Write(file, "")
+	if err := os.Truncate(repo.Path(file), 512<<20+1); err != nil {
+		t.Fatal(err)
+	}
+	for args, limit := range map[string]string{
+		"verify " + file: "512", "trace --id 1 --evidence-dir kept": "512", "release --evidence-dir kept": "512", "release --evidence " + file: "512",
+		"check --snapshot " + file: "512", "pull --snapshot " + file: "512", "check --client-config " + file: "16", "init --force --from " + file: "16",
+	} {
+		run(t, repo, 2, strings.Fields(args)...).says("huge.json", "larger than the limit of "+limit+" MiB")
+	}
+	equal(t, "writes to the registry", server.Count(registrytest.Writes), 0)
+}
+
+func TestPropertiesOfAPomCannotMultiplyWithoutBound(t *testing.T) {
+	repo := branched(t, gittest.Files{"pom.xml": `<project><properties><a>` + strings.Repeat("x<!---->", 60_000) + `</a></properties><build><plugins><plugin>
+		<artifactId>kafka-schema-registry-maven-plugin</artifactId>
+		<configuration><subjects><s>` + strings.Repeat("${a}", 1000) + `</s><t>` + orderFile + `</t></subjects></configuration>
+		</plugin></plugins></build></project>`, orderFile: orderV1})
+	run(t, repo, 0, "init", "--from", "pom.xml").says("<s>, since the poms give ${a} no one value")
+}
