@@ -57,6 +57,10 @@ func TestAUsageErrorIsOnlyItsMessageAndAHint(t *testing.T) {
 		equal(t, "standard output", o.stdout, "")
 		equal(t, "standard error", o.stderr, want)
 	}
+	for _, format := range []string{"markdown", "junit"} {
+		o := run(t, anywhere, 2, "chek", "--format", format).says("nothing was checked")
+		equal(t, "whether "+format+" speaks of a registry", strings.Contains(o.stdout, "registry"), false)
+	}
 	equal(t, "errors in the JSON report", len(runJSON(t, anywhere, 2, "chek").says(`"subjects": []`, `"findings": []`).Errors), 1)
 }
 

@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -133,8 +134,5 @@ func (t *transaction) undo() error {
 }
 
 func cannotWrite(name string, err error) error {
-	if inner := errors.Unwrap(err); inner != nil {
-		err = inner
-	}
-	return fmt.Errorf("nothing was written, since %s cannot be: %w", name, err)
+	return fmt.Errorf("cannot write %s, so nothing was written: %w", name, cmp.Or(errors.Unwrap(err), err))
 }

@@ -68,6 +68,10 @@ func (s summary) line() string { return s.headline() + ": " + s.facts() }
 
 // facts says what was found, in what, and against what.
 func (s summary) facts() string {
+	if r := s.result; len(r.Errors) > 0 && len(r.Subjects) == 0 && r.Registry == nil {
+		// The run may have ended before it came to the registry.
+		return joinFilled("; ", s.counts(), "nothing was checked")
+	}
 	return joinFilled("; ", s.counts(), s.scope(), s.base(), s.registry())
 }
 
