@@ -94,6 +94,7 @@ func verifyFiles(repository *git.Repository, commit string, release *evidence.Re
 			key := listing{path: file.Path, digest: file.SHA256}
 			if file.LastChanged != nil {
 				key.changed = *file.LastChanged
+				key.changed.Time = key.changed.Time.UTC() // equal zones need not be equal keys
 			}
 			if seen[key] {
 				continue

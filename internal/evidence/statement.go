@@ -83,10 +83,8 @@ func Parse(path string, data []byte) (*Statement, error) {
 		_ = json.Unmarshal(data, &kind) // err says more
 		statement.Type, statement.PredicateType = kind.Type, kind.PredicateType
 	}
-	syntax, damaged := errors.AsType[*json.SyntaxError](err)
-	switch {
-	case damaged:
-		return nil, fmt.Errorf("%s:%d: not valid JSON: %w", path, jsonfile.Line(data, syntax.Offset), err)
+	switch _, notJSON := errors.AsType[*json.SyntaxError](err); {
+	case notJSON: // it may have been evidence
 	case statement.Type != statementType || !strings.HasPrefix(statement.PredicateType, predicateFamily):
 		return nil, fmt.Errorf("%s is %w", path, ErrNotEvidence)
 	case statement.PredicateType != predicateType || statement.Predicate != nil && statement.Predicate.Version > Version:
@@ -95,7 +93,7 @@ func Parse(path string, data []byte) (*Statement, error) {
 		err = statement.Predicate.validate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged evidence: %w", path, err)
+		return nil, jsonfile.Explain(path, "damaged evidence", data, err)
 	}
 	statement.Predicate.Path = path
 	return &statement, nil

@@ -25,13 +25,10 @@ func Read(path string) ([]byte, error) {
 	// A JSON decoder would replace a stray byte without a word, and so alter a name.
 	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: not UTF-8 text", path, Line(text, int64(len(text))))
+		return nil, fmt.Errorf("%s:%d: not UTF-8 text", path, lineAt(text, len(text)))
 	}
 	return text, nil
 }
-
-// Line gives the number of the line that holds an offset.
-func Line(text []byte, offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 // Encode returns a value as an indented file.
 func Encode(value any) ([]byte, error) {

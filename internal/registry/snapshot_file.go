@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/schemagate/schemagate/internal/jsonfile"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -47,34 +46,31 @@ type subjectRecord struct {
 // Encode returns the snapshot's file. The same registry state gives the same bytes.
 func (s *Snapshot) Encode() ([]byte, error) { return jsonfile.Encode(s.file) }
 
-// IsSnapshot reports whether a file says that it is a snapshot, whatever its format version.
+// IsSnapshot reports whether a file says that it is a snapshot, whatever else it holds.
 func IsSnapshot(data []byte) bool {
 	var header snapshotHeader
-	return json.Unmarshal(data, &header) == nil && header.Kind == snapshotKind
+	_ = json.Unmarshal(data, &header) // a damaged snapshot is still one
+	return header.Kind == snapshotKind
 }
 
 // DecodeSnapshot takes what Encode wrote and jsonfile.Read gave. The name is for messages; errors have class Config.
 func DecodeSnapshot(name string, data []byte) (*Snapshot, error) {
 	const retake = "take it again with `schemagate pull`"
+	s := &Snapshot{}
+	err := s.decode(data)
+	if err == nil && s.file.snapshotHeader == (snapshotHeader{snapshotKind, snapshotFormat}) {
+		return s, nil
+	}
 	var header snapshotHeader
-	err := json.NewDecoder(bytes.NewReader(data)).Decode(&header)
-	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+	_, notJSON := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &header))
 	switch {
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, configError(retake, "%s is cut off: the snapshot ends too soon", name)
-	case isSyntax:
-		return nil, configError(retake, "%s:%d: the snapshot is not JSON: %v", name, jsonfile.Line(data, syntax.Offset), err)
-	case err != nil || header.Kind != snapshotKind || header.Format < 1:
-		return nil, configError(retake, "%s is not a registry snapshot", name)
-	case header.Format > snapshotFormat:
+	case header.Kind == snapshotKind && header.Format > snapshotFormat:
 		return nil, configError("upgrade schemagate", "%s has snapshot format %d, newer than format %d, which this schemagate reads",
 			name, header.Format, snapshotFormat)
+	case err == nil || header.Kind != snapshotKind && !notJSON:
+		return nil, configError(retake, "%s is not a registry snapshot", name)
 	}
-	s := &Snapshot{}
-	if err := s.decode(data); err != nil {
-		return nil, configError(retake, "%s is a damaged snapshot: %s", name, strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return s, nil
+	return nil, configError(retake, "%v", jsonfile.Explain(name, "a damaged snapshot", data, err))
 }
 
 func (s *Snapshot) decode(data []byte) error {
