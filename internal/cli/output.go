@@ -54,8 +54,8 @@ func (a *app) show(result *check.Result, v view) {
 	}
 	a.writeReports(result, options)
 	if inActions || format == "github" {
-		a.addFailure(result, appendTo(os.Getenv("GITHUB_STEP_SUMMARY"), report.GitHubSummary(result)))
-		a.addFailure(result, appendTo(os.Getenv("GITHUB_OUTPUT"), report.GitHubOutputs(result)))
+		a.addFailure(result, appendForActions("GITHUB_STEP_SUMMARY", report.GitHubSummary(result)))
+		a.addFailure(result, appendForActions("GITHUB_OUTPUT", report.GitHubOutputs(result)))
 	}
 	destination := a.stdout
 	if format == "text" {
@@ -98,8 +98,9 @@ func (a *app) writeReports(result *check.Result, options report.Options) {
 	}
 }
 
-// appendTo adds to a file that GitHub Actions names, if it names one.
-func appendTo(name string, data []byte) error {
+// appendForActions adds to the file that a variable of GitHub Actions names, if it is set.
+func appendForActions(variable string, data []byte) error {
+	name := os.Getenv(variable)
 	if name == "" {
 		return nil
 	}

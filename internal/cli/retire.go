@@ -9,14 +9,6 @@ import (
 	"github.com/schemagate/schemagate/internal/report"
 )
 
-// surveyOptions open the repository for a command that judges no change.
-func (a *app) surveyOptions(flags sourceFlags) (check.Options, error) {
-	options := a.gateOptions(nil)
-	options.History = check.NoHistory
-	err := a.connect(flags, &options)
-	return options, err
-}
-
 func (a *app) retireCommand() *cobra.Command {
 	var flags sourceFlags
 	command := &cobra.Command{
