@@ -17,7 +17,7 @@ func Drift(ctx context.Context, gate *check.Gate) *check.Result {
 	result := gate.Validate()
 	result.Drift = []check.Drift{}
 	head, err := gate.Repository.Head()
-	if count(result, err) == 0 || gate.Live() == nil {
+	if countPassed(result, err) == 0 || gate.Live() == nil {
 		return result
 	}
 	log := gate.Git(head)
@@ -33,7 +33,7 @@ func Drift(ctx context.Context, gate *check.Gate) *check.Result {
 			result.Subjects[i].Change = s.standing.Change()
 		}
 	}
-	count(result, errs...)
+	countPassed(result, errs...)
 	return result
 }
 

@@ -64,8 +64,8 @@ func (r *run) plan() {
 	}
 }
 
-// adopt takes the subject's standing into the step, which is done if the registry has the content.
-func (r *run) adopt(s *step) error {
+// takeStanding brings the step up to date with the subject. It is done if the registry has the content.
+func (r *run) takeStanding(s *step) error {
 	standing, err := s.item.Standing()
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (r *run) adopt(s *step) error {
 }
 
 func (r *run) planStep(s *step, steps map[*check.Item]*step) error {
-	if err := r.adopt(s); err != nil || s.status == check.Existing {
+	if err := r.takeStanding(s); err != nil || s.status == check.Existing {
 		return err
 	}
 	item := s.item

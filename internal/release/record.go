@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/evidence"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/parallel"
 )
 
@@ -154,41 +155,35 @@ func (r *run) contractOf(s *step) evidence.Contract {
 	return c
 }
 
-// conclude settles the outcome, saves it and adds it to the result.
-func (r *run) conclude() {
-	r.settleOutcome()
-	report := &check.Release{DryRun: r.DryRun, Commit: r.record.Commit, Branch: r.record.Branch, Steps: []check.Step{}, Settings: append([]check.SettingStep{}, r.settings...)}
-	if err := r.save(); err != nil {
-		r.fail("", err)
-		r.settleOutcome()
-	} else if r.keeper != nil {
-		report.Evidence = r.keeper.Path
+// describe comes first and cannot be interrupted, so that every run can leave evidence.
+func (r *run) describe() error {
+	repository, err := git.Open(context.WithoutCancel(r.ctx), r.Gate.Dir, r.Gate.Getenv)
+	if errors.Is(err, git.ErrNoRepository) {
+		return &git.Error{Message: err.Error(), Hint: "a release registers what a commit holds, so run it in a clone"}
+	} else if err != nil {
+		return err
 	}
-	for _, s := range r.steps {
-		step := check.Step{Subject: s.item.Subject, File: s.item.File, Status: s.status, References: s.references()}
-		if s.stored != nil {
-			step.Version, step.ID, step.GUID = s.stored.Version, s.stored.ID, s.stored.GUID
-		}
-		report.Steps = append(report.Steps, step)
+	defer repository.Close()
+	commit, err := repository.Head()
+	if err != nil {
+		return err
 	}
-	report.Outcome, r.result.Release = r.record.Outcome, report
+	if commit == "" {
+		return &git.Error{Message: "there is no commit to release", Hint: "git commit"}
+	}
+	_, tag, err := repository.Branch()
+	r.record = evidence.Release{
+		Outcome: evidence.InProgress, Time: r.Gate.Now.UTC().Truncate(time.Millisecond), Repository: repository.RemoteURL(), Commit: commit, Tag: tag,
+		Environment: r.Gate.Env, Registry: evidence.Registry{URL: r.Client.URL()},
+		ArtifactVersion: r.ArtifactVersion, RunURL: repository.RunURL(), ToolVersion: r.ToolVersion,
+	}
+	return err
 }
 
-func (r *run) settleOutcome() {
-	var reasons []string
-	for _, failure := range r.result.Errors {
-		reasons = append(reasons, string(failure.Class))
+// identify asks the registry who it is, which only evidence needs.
+func (r *run) identify() (err error) {
+	if r.gate.Live() != nil && r.EvidenceFile+r.EvidenceDir != "" {
+		r.record.Registry.Identity, err = r.Client.Identity(r.ctx)
 	}
-	for _, f := range r.result.Failing() {
-		reasons = append(reasons, f.Rule)
-	}
-	slices.Sort(reasons)
-	switch {
-	case len(reasons) == 0:
-		r.record.Outcome = evidence.Succeeded
-	case errors.Is(r.ctx.Err(), context.Canceled):
-		r.record.Outcome = evidence.Interrupted
-	default:
-		r.record.Outcome, r.record.Reasons = evidence.Failed, slices.Compact(reasons)
-	}
+	return err
 }

@@ -10,14 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/audit"
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/evidence"
 	"github.com/schemagate/schemagate/internal/finding"
-	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/registry"
 )
 
@@ -77,7 +75,7 @@ func Run(ctx context.Context, options Options) (result *check.Result, root strin
 	if r.prepare(); !r.stopped() && !r.DryRun {
 		r.write()
 	}
-	r.adoptGateFailures()
+	r.addGateFailures()
 	r.conclude()
 	return r.result, r.gate.Root, nil
 }
@@ -100,7 +98,7 @@ func (r *run) prepare() {
 	}
 	checked := r.gate.Check()
 	checked.Errors, r.result = r.result.Errors, checked
-	r.adoptGateFailures()
+	r.addGateFailures()
 	for i := range r.result.Subjects {
 		dropReadOnly(&r.result.Subjects[i])
 	}
@@ -115,58 +113,6 @@ func (r *run) subjects() []string {
 		subjects = append(subjects, item.Subject)
 	}
 	return subjects
-}
-
-func (r *run) guardCommit() error {
-	var misplaced error
-	r.record.Branch, misplaced = releaseBranch(r.gate.Repository, r.record.Commit, r.gate.Set.Config)
-	if misplaced == nil {
-		var tips map[string]string
-		tips, misplaced = r.gate.Repository.SharedBranches([]string{r.record.Branch})
-		r.tip = tips[r.record.Branch]
-	}
-	edited, err := r.gate.Uncommitted()
-	if len(edited) > 0 {
-		const most = 5
-		if len(edited) > most {
-			edited = append(edited[:most], fmt.Sprintf("and %d more", len(edited)-most))
-		}
-		err = refusal("commit or stash them; a release registers only what a commit holds", "there are uncommitted changes to %s", strings.Join(edited, ", "))
-	}
-	return errors.Join(misplaced, err)
-}
-
-// describe comes first and cannot be interrupted, so that every run can leave evidence.
-func (r *run) describe() error {
-	repository, err := git.Open(context.WithoutCancel(r.ctx), r.Gate.Dir, r.Gate.Getenv)
-	if errors.Is(err, git.ErrNoRepository) {
-		return &git.Error{Message: err.Error(), Hint: "a release registers what a commit holds, so run it in a clone"}
-	} else if err != nil {
-		return err
-	}
-	defer repository.Close()
-	commit, err := repository.Head()
-	if err != nil {
-		return err
-	}
-	if commit == "" {
-		return &git.Error{Message: "there is no commit to release", Hint: "git commit"}
-	}
-	_, tag, err := repository.Branch()
-	r.record = evidence.Release{
-		Outcome: evidence.InProgress, Time: r.Gate.Now.UTC().Truncate(time.Millisecond), Repository: repository.RemoteURL(), Commit: commit, Tag: tag,
-		Environment: r.Gate.Env, Registry: evidence.Registry{URL: r.Client.URL()},
-		ArtifactVersion: r.ArtifactVersion, RunURL: repository.RunURL(), ToolVersion: r.ToolVersion,
-	}
-	return err
-}
-
-// identify asks the registry who it is, which only evidence needs.
-func (r *run) identify() (err error) {
-	if r.gate.Live() != nil && r.EvidenceFile+r.EvidenceDir != "" {
-		r.record.Registry.Identity, err = r.Client.Identity(r.ctx)
-	}
-	return err
 }
 
 // dropReadOnly leaves the mode to the plan, where it is a refusal that no waiver lifts.
@@ -184,7 +130,7 @@ func (r *run) fail(subject string, err error) {
 	}
 }
 
-func (r *run) adoptGateFailures() {
+func (r *run) addGateFailures() {
 	for _, failure := range r.gate.Failures() {
 		r.addFailure(failure)
 	}
@@ -200,3 +146,42 @@ func (r *run) addFailure(failure check.Failure) {
 func (r *run) rejected() bool { return len(r.result.Failing()) > 0 }
 
 func (r *run) stopped() bool { return len(r.result.Errors) > 0 || r.rejected() }
+
+// conclude settles the outcome, saves it and adds it to the result.
+func (r *run) conclude() {
+	r.settleOutcome()
+	report := &check.Release{DryRun: r.DryRun, Commit: r.record.Commit, Branch: r.record.Branch, Steps: []check.Step{}, Settings: append([]check.SettingStep{}, r.settings...)}
+	if err := r.save(); err != nil {
+		r.fail("", err)
+		r.settleOutcome()
+	} else if r.keeper != nil {
+		report.Evidence = r.keeper.Path
+	}
+	for _, s := range r.steps {
+		step := check.Step{Subject: s.item.Subject, File: s.item.File, Status: s.status, References: s.references()}
+		if s.stored != nil {
+			step.Version, step.ID, step.GUID = s.stored.Version, s.stored.ID, s.stored.GUID
+		}
+		report.Steps = append(report.Steps, step)
+	}
+	report.Outcome, r.result.Release = r.record.Outcome, report
+}
+
+func (r *run) settleOutcome() {
+	var reasons []string
+	for _, failure := range r.result.Errors {
+		reasons = append(reasons, string(failure.Class))
+	}
+	for _, f := range r.result.Failing() {
+		reasons = append(reasons, f.Rule)
+	}
+	slices.Sort(reasons)
+	switch {
+	case len(reasons) == 0:
+		r.record.Outcome = evidence.Succeeded
+	case errors.Is(r.ctx.Err(), context.Canceled):
+		r.record.Outcome = evidence.Interrupted
+	default:
+		r.record.Outcome, r.record.Reasons = evidence.Failed, slices.Compact(reasons)
+	}
+}

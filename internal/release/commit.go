@@ -112,3 +112,22 @@ func approvedBy(repository *git.Repository, trunk, configFile string, branches [
 func missingTrunk(repository *git.Repository, trunk string) error {
 	return &git.Error{Message: "this clone lacks the default branch, which says what may be released", Hint: repository.FetchHint(cmp.Or(trunk, "*"))}
 }
+
+func (r *run) guardCommit() error {
+	var misplaced error
+	r.record.Branch, misplaced = releaseBranch(r.gate.Repository, r.record.Commit, r.gate.Set.Config)
+	if misplaced == nil {
+		var tips map[string]string
+		tips, misplaced = r.gate.Repository.SharedBranches([]string{r.record.Branch})
+		r.tip = tips[r.record.Branch]
+	}
+	edited, err := r.gate.Uncommitted()
+	if len(edited) > 0 {
+		const most = 5
+		if len(edited) > most {
+			edited = append(edited[:most], fmt.Sprintf("and %d more", len(edited)-most))
+		}
+		err = refusal("commit or stash them; a release registers only what a commit holds", "there are uncommitted changes to %s", strings.Join(edited, ", "))
+	}
+	return errors.Join(misplaced, err)
+}
