@@ -82,7 +82,7 @@ func (w *workspace) nameWholeFiles(bindings []*binding) []*binding {
 			return false
 		}
 		if b.settings.Record = b.recordName; b.recordName == "" {
-			w.add(NotCarried, b.name, b.file, "%s holds all of %s, whose single types are subjects too; a file can be only one or the other", b.name, b.file)
+			w.note(NotCarried, b.name, b.file, "%s holds all of %s, whose single types are subjects too; a file can be only one or the other", b.name, b.file)
 		}
 		return b.recordName == ""
 	})
@@ -115,10 +115,36 @@ func commonestLevel(bindings []*binding) schema.Level {
 	return best
 }
 
-// on returns a flag that is declared only if it is true.
-func on(flag bool) *bool {
+// trueOrUnset keeps a false flag out of the config.
+func trueOrUnset(flag bool) *bool {
 	if !flag {
 		return nil
 	}
 	return &flag
+}
+
+// expressible leaves out, and names, the subjects that no config can hold.
+func (w *workspace) expressible(subjects []string) []string {
+	return slices.DeleteFunc(slices.Clone(subjects), func(subject string) bool {
+		if !isExpressible(subject) {
+			w.note(NotCarried, subject, "", "the subject %q cannot be written in a config, where braces mark a template", subject)
+		}
+		return !isExpressible(subject)
+	})
+}
+
+func namesOf(bindings []*binding) []string {
+	names := make([]string, len(bindings))
+	for i, b := range bindings {
+		names[i] = b.name
+	}
+	return names
+}
+
+func setOf(names []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }

@@ -63,7 +63,7 @@ func (m *matcher) matchNames(latest []*stored) error {
 			for _, version := range subjects {
 				names = append(names, version.subject)
 			}
-			m.add(Ambiguous, "", o.file, "%s equals no version, and its name alone does not settle whether it is %s", o.file, strings.Join(names, " or "))
+			m.note(Ambiguous, "", o.file, "%s equals no version, and its name alone does not settle whether it is %s", o.file, strings.Join(names, " or "))
 			continue
 		}
 		name, _ := m.nameOf(version.subject)
@@ -72,7 +72,7 @@ func (m *matcher) matchNames(latest []*stored) error {
 			return err
 		}
 		m.take(&b)
-		m.add(Decided, name, o.file, "%s was matched to %s by name, not by content", o.file, name)
+		m.note(Decided, name, o.file, "%s was matched to %s by name, not by content", o.file, name)
 	}
 	return nil
 }
@@ -129,7 +129,7 @@ func (m *matcher) matchVersionFiles(older []*stored) error {
 				b.versionFiles, m.used[o.file] = append(b.versionFiles, o.file), true
 			}
 		}
-		b.settings.Versioned = on(b.versionFiles != nil)
+		b.settings.Versioned = trueOrUnset(b.versionFiles != nil)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (w *workspace) planImport(from []string) (*plan, error) {
 		return nil, err
 	}
 	if len(p.bindings) == 0 {
-		return nil, refusal("see that the paths are right, and that git does not ignore the files", "found none of the declared files; %s", w.sorted()[0].Message)
+		return nil, refusal("see that the paths are right, and that git does not ignore the files", "found none of the declared files; %s", w.sortedNotes()[0].Message)
 	}
 	if err := c.settleLevels(p); err != nil {
 		return nil, err
@@ -168,11 +168,11 @@ func (c *carrier) locate(d *declaration) (*binding, error) {
 	}
 	declared := cmp.Or(c.label(d.path), "the declared file")
 	if source == nil {
-		c.add(NotCarried, d.subject, "", "%s: %s, since %s is not among the repository's files", d.source, d.subject, declared)
+		c.note(NotCarried, d.subject, "", "%s: %s, since %s is not among the repository's files", d.source, d.subject, declared)
 		return nil, nil
 	}
 	b.file, b.format, b.settings.Record = source.file, source.format, source.settings.Record
-	c.add(Decided, d.subject, b.file, "%s is read from %s, since %s is not among the repository's files", d.subject, b.file, declared)
+	c.note(Decided, d.subject, b.file, "%s is read from %s, since %s is not among the repository's files", d.subject, b.file, declared)
 	return b, nil
 }
 
@@ -234,7 +234,7 @@ func (c *carrier) carryReference(b *binding, d *declaration, reference config.Re
 	own := c.index(reference.Subject) >= 0
 	if own && !missing {
 		if reference.Version > 0 {
-			c.add(Decided, d.subject, b.file, "%s now follows the file of %s, where it pinned version %d; with a registry, init keeps the pins that differ",
+			c.note(Decided, d.subject, b.file, "%s now follows the file of %s, where it pinned version %d; with a registry, init keeps the pins that differ",
 				d.subject, reference.Subject, reference.Version)
 		}
 		return nil
@@ -254,7 +254,7 @@ func (c *carrier) carryReference(b *binding, d *declaration, reference config.Re
 	if reference.Version > 0 {
 		b.settings.References = append(b.settings.References, reference)
 	} else {
-		c.add(NotCarried, d.subject, b.file, "%s: the reference of %s to %s in %s, which has no version; pin one under references, or run init with a registry that holds it",
+		c.note(NotCarried, d.subject, b.file, "%s: the reference of %s to %s in %s, which has no version; pin one under references, or run init with a registry that holds it",
 			d.source, d.subject, reference.Name, reference.Subject)
 	}
 	return nil

@@ -26,8 +26,8 @@ func randomPlan(random *rand.Rand, tree *overlay) *plan {
 		}
 		b := &binding{name: pick(stem+"-value", stem+"-value", path.Base(folder)+"."+stem, fmt.Sprint("0", i)), file: file, format: schema.SyntaxOf(file).Type()}
 		b.settings.Compatibility = schema.Level(pick("BACKWARD", "BACKWARD", "FULL", "NONE"))
-		b.settings.Normalize, b.referring = on(random.IntN(4) == 0), random.IntN(4) == 0
-		b.settings.Inline = on(!b.referring && random.IntN(2) == 0)
+		b.settings.Normalize, b.referring = trueOrUnset(random.IntN(4) == 0), random.IntN(4) == 0
+		b.settings.Inline = trueOrUnset(!b.referring && random.IntN(2) == 0)
 		p.bindings = append(p.bindings, b)
 	}
 	return p

@@ -1,13 +1,13 @@
 package adopt
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/bounded"
@@ -68,18 +68,18 @@ func (w *workspace) readDeclarations(typed []string) (*imported, error) {
 		}
 	}
 	if len(all.declarations) == 0 {
-		messages := bytes.NewBufferString(strings.Join(typed, ", ") + " declares no subject with a schema")
-		for _, note := range w.sorted() {
-			messages.WriteString("; " + note.Message)
+		messages := []string{strings.Join(typed, ", ") + " declares no subject with a schema"}
+		for _, note := range w.sortedNotes() {
+			messages = append(messages, note.Message)
 		}
-		return nil, refusal("with SCHEMA_REGISTRY_URL set, `schemagate init` without --from finds each file's subject by content", "%s", messages)
+		return nil, refusal("with SCHEMA_REGISTRY_URL set, `schemagate init` without --from finds each file's subject by content", "%s", strings.Join(messages, "; "))
 	}
 	for _, d := range all.declarations {
 		d.settings.Compatibility = cmp.Or(d.settings.Compatibility, all.levels[d.subject])
 	}
 	for subject, level := range all.levels {
 		if all.index(subject) < 0 {
-			w.add(NotCarried, subject, "", "the level %s of %s, a subject for which no file is declared", level, subject)
+			w.note(NotCarried, subject, "", "the level %s of %s, a subject for which no file is declared", level, subject)
 		}
 	}
 	return all, nil
@@ -92,4 +92,21 @@ func readSource(file string) ([]byte, error) {
 	}
 	data, err := bounded.ReadFile(file, schema.MaxFileSize)
 	return data, errors.Unwrap(err)
+}
+
+// parseVersion gives 0 for the ways of saying "latest".
+func parseVersion(text string) (int, bool) {
+	if text == "" || text == "-1" || strings.EqualFold(text, "latest") {
+		return 0, true
+	}
+	version, err := strconv.ParseInt(text, 10, 32)
+	return int(version), err == nil && version > 0
+}
+
+// fromFolder resolves a declared path, which may have been written on Windows.
+func fromFolder(folder, name string) string {
+	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); !filepath.IsAbs(name) {
+		name = filepath.Join(folder, name)
+	}
+	return filepath.Join(realPrefix(filepath.Dir(name)), filepath.Base(name))
 }

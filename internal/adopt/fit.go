@@ -58,7 +58,7 @@ func (f *fitter) fit(unfitted binding, version *stored) (*binding, error) {
 	if err != nil || !equal {
 		return nil, err
 	}
-	b.settings.Normalize = cmp.Or(b.settings.Normalize, on(normalized))
+	b.settings.Normalize = cmp.Or(b.settings.Normalize, trueOrUnset(normalized))
 	return b, f.imitate(b, version)
 }
 
@@ -137,7 +137,7 @@ func (f *fitter) describe(b *binding, flat bool) error {
 		b.recordName = linked.Name()
 	}
 	publication, err := linked.Publish(false)
-	b.settings.Inline = on(flat && b.format != schema.Protobuf && err == nil && len(publication.References) > 0)
+	b.settings.Inline = trueOrUnset(flat && b.format != schema.Protobuf && err == nil && len(publication.References) > 0)
 	return nil
 }
 
@@ -189,17 +189,9 @@ func referencedFirst(versions []*stored) []*stored {
 	return slices.SortedStableFunc(slices.Values(versions), func(a, b *stored) int { return a.reach - b.reach })
 }
 
-// notePins names the pins that hold a contract to an old version of a file that the repository has.
-func (w *workspace) notePins(bindings []*binding) {
-	files := map[string]string{}
-	for _, b := range bindings {
-		files[w.subjectOf(b.name)] = b.file
+func (f *fitter) fitOrApproach(b binding, version *stored) (*binding, error) {
+	if fitted, err := f.fit(b, version); fitted != nil || err != nil {
+		return fitted, err
 	}
-	for _, b := range bindings {
-		for _, pin := range b.settings.References {
-			if file := files[registry.Qualify(w.subjectOf(b.name), pin.Subject)]; file != "" {
-				w.add(Decided, b.name, b.file, "%s pins %s to version %d of %s, so it does not follow edits to %s", b.file, pin.Name, pin.Version, pin.Subject, file)
-			}
-		}
-	}
+	return &b, f.approach(&b, version)
 }

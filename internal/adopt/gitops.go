@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/config"
@@ -45,7 +44,7 @@ func (w *workspace) readGitops(file string, data []byte, all *imported) error {
 	g.noteOthers(root, "compatibility", "normalize", "subjects")
 	all.defaults.Compatibility = cmp.Or(choice(g, root.Get("compatibility"), schema.ParseLevel), all.defaults.Compatibility)
 	if normalize := root.Get("normalize"); normalize != nil {
-		all.defaults.Normalize = on(strings.EqualFold(g.scalar(normalize), "true"))
+		all.defaults.Normalize = trueOrUnset(strings.EqualFold(g.scalar(normalize), "true"))
 	}
 	for _, subject := range g.list(root.Get("subjects")) {
 		d := g.declaration(subject, all.gitopsFolder)
@@ -80,23 +79,6 @@ func (g *gitopsFile) declaration(subject *jsontree.Value, folder string) *declar
 		d.references = append(d.references, pin)
 	}
 	return d
-}
-
-// parseVersion gives 0 for the ways of saying "latest".
-func parseVersion(text string) (int, bool) {
-	if text == "" || text == "-1" || strings.EqualFold(text, "latest") {
-		return 0, true
-	}
-	version, err := strconv.ParseInt(text, 10, 32)
-	return int(version), err == nil && version > 0
-}
-
-// fromFolder resolves a declared path, which may have been written on Windows.
-func fromFolder(folder, name string) string {
-	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); !filepath.IsAbs(name) {
-		name = filepath.Join(folder, name)
-	}
-	return filepath.Join(realPrefix(filepath.Dir(name)), filepath.Base(name))
 }
 
 func (g *gitopsFile) place(span schema.Span) finding.Place {
@@ -143,7 +125,7 @@ func choice[T ~string](g *gitopsFile, value *jsontree.Value, parse func(string) 
 func (g *gitopsFile) noteOthers(mapping *jsontree.Value, known ...string) {
 	for _, member := range mapping.Members {
 		if !slices.Contains(known, member.Key) {
-			g.add(NotCarried, "", g.name, "%s: the key %s", g.place(member.KeySpan), member.Key)
+			g.note(NotCarried, "", g.name, "%s: the key %s", g.place(member.KeySpan), member.Key)
 		}
 	}
 }

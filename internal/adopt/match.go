@@ -169,7 +169,7 @@ func (m *matcher) choose(fitted []*binding) *binding {
 	if len(tied) > 1 {
 		// Of equal copies, one that serves no other subject is the likelier.
 		best = fitted[max(0, slices.IndexFunc(tied, func(file string) bool { return !m.used[file] }))]
-		m.add(Ambiguous, best.name, best.file, "%s equals each of %s; it was given to %s", best.name, strings.Join(tied, ", "), best.file)
+		m.note(Ambiguous, best.name, best.file, "%s equals each of %s; it was given to %s", best.name, strings.Join(tied, ", "), best.file)
 	}
 	return best
 }
@@ -213,7 +213,7 @@ func (m *matcher) worthSearching(latest []*stored) []*stored {
 		}
 	}
 	if len(others) > maxSearchedSubjects {
-		m.add(Decided, "", "", "older versions were read only where the record's name fits a file, as %d other subjects have no file", len(others))
+		m.note(Decided, "", "", "older versions were read only where the record's name fits a file, as %d other subjects have no file", len(others))
 		return named
 	}
 	return append(named, others...)
@@ -221,4 +221,35 @@ func (m *matcher) worthSearching(latest []*stored) []*stored {
 
 func (m *matcher) bindings() []*binding {
 	return slices.SortedFunc(maps.Values(m.bound), func(a, b *binding) int { return cmp.Compare(a.name, b.name) })
+}
+
+func (f *fitter) match(s *survey, subjects []string) ([]*binding, error) {
+	latest, err := f.readLatest(f.expressible(subjects))
+	if err != nil {
+		return nil, err
+	}
+	if len(latest) == 0 && len(f.unread) > 0 {
+		return nil, f.unread[0].cause
+	}
+	m, err := f.newMatcher(s.schemas)
+	if err == nil {
+		err = m.matchAll(latest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, version := range latest {
+		if b := m.bound[version.subject]; b == nil {
+			f.note(UnmatchedSubject, version.subject, "", "%s", version.subject)
+		} else if err := m.pinOutsiders(b, latest); err != nil {
+			return nil, err
+		}
+	}
+	bindings := f.nameWholeFiles(m.bindings())
+	for _, group := range byContract(bindings) {
+		if len(group) > 1 {
+			f.note(Ambiguous, "", group[0].file, "%s equals each of %s, and now serves them all; remove any that is not yours", group[0].file, strings.Join(namesOf(group), ", "))
+		}
+	}
+	return bindings, f.adoptSettings(bindings)
 }

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 )
 
 const mavenPlugin = "kafka-schema-registry-maven-plugin"
@@ -38,7 +35,7 @@ func (m *mavenBuild) projects(file string, found []*project) ([]*project, error)
 			name, _ := scope{p, nil}.expand(module.text)
 			file := pomAt(p.folder(), name)
 			if file == "" {
-				m.add(NotCarried, "", "", "%s: the module %s, whose pom is not at hand", module.source, module.text)
+				m.note(NotCarried, "", "", "%s: the module %s, whose pom is not at hand", module.source, module.text)
 			} else if found, err = m.projects(file, found); err != nil {
 				return nil, err
 			}
@@ -179,73 +176,26 @@ func (s scope) configurations() []*element {
 	return slices.Concat(first, rest, []*element{shared})
 }
 
-var propertyUse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^{}]*\}`) })
+// mergeConfiguration lays one plugin configuration over another as Maven does: its parameters
+// are maps, which merge by key.
+func mergeConfiguration(base, over *element) *element { return mergeElements(base, over, 2) }
 
-// expand replaces ${...} properties. Unknown is the first that has no value, or "".
-func (s scope) expand(text string) (expanded, unknown string) {
-	const maxRounds, maxLength = 16, 1 << 16
-	for range maxRounds {
-		if unknown != "" || len(text) > maxLength || !propertyUse().MatchString(text) {
-			break
-		}
-		room := maxLength
-		text = propertyUse().ReplaceAllStringFunc(text, func(use string) string {
-			value, known := s.property(use[2 : len(use)-1])
-			if room -= len(value); !known || room < 0 {
-				unknown = cmp.Or(unknown, use)
-				return use
-			}
-			return value
-		})
+func mergeElements(base, over *element, depth int) *element {
+	if over == nil {
+		return base
 	}
-	return text, cmp.Or(unknown, propertyUse().FindString(text))
-}
-
-func (s scope) property(name string) (string, bool) {
-	for _, section := range slices.Backward(s.sections()) {
-		if property := section.child("properties", name); property != nil {
-			return property.text, true
+	if base == nil || depth == 0 {
+		return over
+	}
+	merged := *over
+	merged.children = nil
+	for _, child := range over.children {
+		merged.children = append(merged.children, mergeElements(base.child(child.name), child, depth-1))
+	}
+	for _, child := range base.children {
+		if over.child(child.name) == nil {
+			merged.children = append(merged.children, child)
 		}
 	}
-	if value := s.builtIn(name); value != "" {
-		return value, true
-	}
-	// A property that only inactive profiles set is certain if they agree.
-	var values []string
-	for _, p := range s.project.lineage() {
-		for _, profile := range p.all("profiles") {
-			if property := profile.child("properties", name); property != nil {
-				values = append(values, property.text)
-			}
-		}
-	}
-	if values = slices.Compact(values); len(values) == 1 {
-		return values[0], true
-	}
-	return "", false
-}
-
-func (s scope) builtIn(name string) string {
-	p := s.project
-	switch name {
-	case "basedir", "project.basedir":
-		return p.folder()
-	case "project.parent.basedir":
-		return cmp.Or(p.parent, &project{file: p.folder()}).folder()
-	case "maven.multiModuleProjectDirectory", "session.executionRootDirectory", "session.rootDirectory", "project.rootDirectory":
-		return p.lineage()[0].folder()
-	case "project.groupId", "project.version":
-		name = strings.TrimPrefix(name, "project.")
-		return cmp.Or(p.value(name), p.value("parent", name))
-	case "project.build.directory":
-		return cmp.Or(p.value("build", "directory"), filepath.Join(p.folder(), "target"))
-	case "project.build.outputDirectory":
-		return cmp.Or(p.value("build", "outputDirectory"), "${project.build.directory}/classes")
-	case "project.build.sourceDirectory":
-		return cmp.Or(p.value("build", "sourceDirectory"), filepath.Join(p.folder(), "src", "main", "java"))
-	}
-	if path, ok := strings.CutPrefix(name, "project."); ok {
-		return p.value(strings.Split(path, ".")...)
-	}
-	return ""
+	return &merged
 }

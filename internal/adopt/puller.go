@@ -76,13 +76,6 @@ func (p *puller) bind(f *fitter, version *stored) (*binding, error) {
 	return f.fitOrApproach(b, version)
 }
 
-func (f *fitter) fitOrApproach(b binding, version *stored) (*binding, error) {
-	if fitted, err := f.fit(b, version); fitted != nil || err != nil {
-		return fitted, err
-	}
-	return &b, f.approach(&b, version)
-}
-
 // refresh brings a contract that the repository has up to the latest version, touching as little as it can.
 func (p *puller) refresh(f *fitter, c *contract.Contract, version *stored) (*binding, error) {
 	b := &binding{name: c.Name, file: c.File, format: c.Type, settings: config.Settings{Record: c.Settings.Record, References: c.Settings.References}}
@@ -93,7 +86,7 @@ func (p *puller) refresh(f *fitter, c *contract.Contract, version *stored) (*bin
 	fitted, err := f.fit(*b, version)
 	if err == nil && fitted == nil {
 		if reason := irreplaceable(c, version, p.existing); reason != "" {
-			p.add(NotCarried, c.Subject, c.File, "%s was left as it is, since %s", c.File, reason)
+			p.note(NotCarried, c.Subject, c.File, "%s was left as it is, since %s", c.File, reason)
 			return b, nil
 		}
 		p.tree.added[c.File] = readable(version.Text, version.Type)

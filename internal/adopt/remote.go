@@ -128,7 +128,7 @@ func (w *workspace) readEach(subjects []string, read func(subject string) ([]*st
 			return nil, err
 		}
 		if err != nil {
-			w.add(Unread, subjects[i], "", "%s: %v", subjects[i], err)
+			w.note(Unread, subjects[i], "", "%s: %v", subjects[i], err)
 			w.unread = append(w.unread, unreadSubject{subjects[i], err})
 		}
 	}
@@ -156,16 +156,16 @@ func (w *workspace) adoptSettings(bindings []*binding) error {
 		case errs[i] != nil && !concernsOneSubject(errs[i]):
 			return errs[i]
 		case errs[i] != nil:
-			w.add(Unread, b.name, b.file, "the level of %s: %v", b.name, errs[i])
+			w.note(Unread, b.name, b.file, "the level of %s: %v", b.name, errs[i])
 		case b.settings.Compatibility == "":
 			b.settings.Compatibility = enforced
 		case b.settings.Compatibility != enforced:
-			w.add(Decided, b.name, b.file, "%s keeps its declared level %s, though the registry has %s; a change must meet both", b.name, b.settings.Compatibility, enforced)
+			w.note(Decided, b.name, b.file, "%s keeps its declared level %s, though the registry has %s; a change must meet both", b.name, b.settings.Compatibility, enforced)
 		}
 		if b.format == schema.JSON && all[i].JSONPolicy == schema.Lenient {
 			b.settings.JSONPolicy = schema.Lenient
 		}
-		b.settings.Normalize = cmp.Or(b.settings.Normalize, on(all[i].Normalize))
+		b.settings.Normalize = cmp.Or(b.settings.Normalize, trueOrUnset(all[i].Normalize))
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func Snapshot(ctx context.Context, options Options, patterns []string, file stri
 			result.Subjects = append(result.Subjects, Subject{Subject: name, Type: latest.Type, Version: latest.Version})
 		}
 	}
-	result.Notes = w.sorted()
+	result.Notes = w.sortedNotes()
 	return result, err
 }
 
@@ -67,10 +67,7 @@ func (w *workspace) replaceableSnapshot(destination string) ([]byte, error) {
 }
 
 func (w *workspace) take(patterns []string) (*registry.Snapshot, error) {
-	_, cfg, err := w.readConfig()
-	if err == nil {
-		err = w.chooseEnvironment(cfg)
-	}
+	_, cfg, err := w.useConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +90,7 @@ func (w *workspace) take(patterns []string) (*registry.Snapshot, error) {
 		return nil, err
 	}
 	if err = snapshot.ListOthers(w.ctx, w.Registry); concernsOneSubject(err) {
-		w.add(Unread, "", "", "the list of subjects, so a check of a subject that is new will have no verdict: %v", err)
+		w.note(Unread, "", "", "the list of subjects, so a check of a subject that is new will have no verdict: %v", err)
 		err = nil
 	}
 	return snapshot, err

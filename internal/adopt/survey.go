@@ -117,12 +117,12 @@ func (f *fitter) placeRest(s *survey, p *plan) error {
 			if others = append(others, file); slices.Contains(searched, file) {
 				p.unmatched = append(p.unmatched, file)
 			}
-			f.add(UnmatchedFile, "", file, "%s", file)
+			f.note(UnmatchedFile, "", file, "%s", file)
 		}
 	}
 	for _, root := range foldersOf(parts, slices.AppendSeq(others, maps.Keys(bound))) {
 		p.importRoots = append(p.importRoots, root)
-		f.add(Decided, "", root, "%s is under import_roots: contracts refer to it, and it has no subject of its own", root)
+		f.note(Decided, "", root, "%s is under import_roots: contracts refer to it, and it has no subject of its own", root)
 	}
 	return nil
 }

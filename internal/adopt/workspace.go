@@ -2,27 +2,18 @@ package adopt
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/schemagate/schemagate/internal/bounded"
-	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
-	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/history"
-	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
-	"github.com/schemagate/schemagate/internal/suggest"
 )
 
 // workspace is the repository, or plain folder, that one run adopts.
@@ -126,82 +117,16 @@ func (w *workspace) readConfig() ([]byte, *config.Config, error) {
 	return text, cfg, err
 }
 
-func (w *workspace) chooseEnvironment(cfg *config.Config) error {
-	environment, declared := cfg.Environments[w.Env]
-	if w.Env != "" && !declared {
-		return refusal("declare its context or subject_prefix under environments first; the config needs nothing else",
-			"%s declares no environment %q%s", config.FileName, w.Env, suggest.DidYouMean(w.Env, slices.Sorted(maps.Keys(cfg.Environments))))
+// useConfig is readConfig for a run that works in one of the config's environments.
+func (w *workspace) useConfig() ([]byte, *config.Config, error) {
+	text, cfg, err := w.readConfig()
+	if err == nil {
+		err = w.chooseEnvironment(cfg)
 	}
-	w.environment = environment
-	return nil
-}
-
-// subjectOf spells a config's name as the registry does.
-func (w *workspace) subjectOf(name string) string { return contract.InEnvironment(name, w.environment) }
-
-// nameOf is the inverse of subjectOf. It is false for a subject without the environment's prefix.
-func (w *workspace) nameOf(subject string) (string, bool) {
-	context, plain := registry.SplitContext(subject)
-	name, prefixed := strings.CutPrefix(plain, w.environment.SubjectPrefix)
-	if w.subjectOf(name) != subject {
-		name = ":" + context + ":" + name
-	}
-	return name, prefixed && name != ""
-}
-
-// inEnvironment reports whether a subject has the environment's own context and prefix.
-func (w *workspace) inEnvironment(subject string) bool {
-	name, named := w.nameOf(subject)
-	return named && !strings.HasPrefix(name, ":.")
+	return text, cfg, err
 }
 
 func (w *workspace) has(file string) bool {
 	_, err := w.tree.BlobID(file)
 	return err == nil
-}
-
-func (w *workspace) newResult() *Result {
-	result := &Result{
-		Result:  check.Result{FormatVersion: check.FormatVersion, Findings: []finding.Finding{}, Errors: []check.Failure{}},
-		Written: []string{}, Subjects: []Subject{},
-	}
-	if w.Registry != nil {
-		result.Registry = &check.Registry{URL: w.Registry.URL()}
-	}
-	return result
-}
-
-// overlay is a tree with the files that a run is about to write.
-type overlay struct {
-	resolve.Tree
-	added map[string][]byte
-}
-
-func (o *overlay) ReadFile(name string) ([]byte, error) {
-	if data, added := o.added[name]; added {
-		return data, nil
-	}
-	return o.Tree.ReadFile(name)
-}
-
-func (o *overlay) BlobID(name string) (string, error) {
-	if data, added := o.added[name]; added {
-		return fmt.Sprintf("%x", sha256.Sum256(data)), nil
-	}
-	return o.Tree.BlobID(name)
-}
-
-func (o *overlay) Files(dir string) ([]string, error) {
-	files, err := o.Tree.Files(dir)
-	if err != nil || len(o.added) == 0 {
-		return files, err
-	}
-	files = slices.Clone(files)
-	for name := range o.added {
-		if resolve.Within(name, dir) {
-			files = append(files, name)
-		}
-	}
-	slices.Sort(files)
-	return slices.Compact(files), nil
 }

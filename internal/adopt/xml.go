@@ -99,27 +99,3 @@ func (e *element) value(names ...string) string {
 	}
 	return e.text
 }
-
-// mergeConfiguration lays one plugin configuration over another as Maven does: its parameters
-// are maps, which merge by key.
-func mergeConfiguration(base, over *element) *element { return mergeElements(base, over, 2) }
-
-func mergeElements(base, over *element, depth int) *element {
-	if over == nil {
-		return base
-	}
-	if base == nil || depth == 0 {
-		return over
-	}
-	merged := *over
-	merged.children = nil
-	for _, child := range over.children {
-		merged.children = append(merged.children, mergeElements(base.child(child.name), child, depth-1))
-	}
-	for _, child := range base.children {
-		if over.child(child.name) == nil {
-			merged.children = append(merged.children, child)
-		}
-	}
-	return &merged
-}

@@ -31,10 +31,10 @@ func (w *workspace) readPoms(file string, all *imported) error {
 		}
 	}
 	if parent := projects[0].lineage()[0].child("parent"); !configured && parent != nil {
-		w.add(NotCarried, "", "", "%s: the parent %s is not at hand; `mvn help:effective-pom -Doutput=effective.xml` writes a pom that includes it",
+		w.note(NotCarried, "", "", "%s: the parent %s is not at hand; `mvn help:effective-pom -Doutput=effective.xml` writes a pom that includes it",
 			parent.source, parent.value("artifactId"))
 	} else if !configured {
-		w.add(NotCarried, "", "", "%s does not configure %s", w.label(file), mavenPlugin)
+		w.note(NotCarried, "", "", "%s does not configure %s", w.label(file), mavenPlugin)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (r *pluginReader) read() {
 		case "schemaTypes", "references", "metadata", "normalizeSchemas", "decodeSubject", "verbose",
 			"versions", "schemaExtension", "encodeSubject", "previousSchemaPaths", "compatibilityPolicies":
 		default:
-			r.add(NotCarried, "", "", "%s: <%s>%s", parameter.source, parameter.name, adviceOn(parameter.name))
+			r.note(NotCarried, "", "", "%s: <%s>%s", parameter.source, parameter.name, adviceOn(parameter.name))
 		}
 	}
 }
@@ -96,7 +96,7 @@ func (r *pluginReader) text(e *element) (string, bool) {
 	}
 	text, unknown := r.scope.expand(e.text)
 	if unknown != "" {
-		r.add(NotCarried, "", "", "%s: <%s>, since the poms give %s no one value", e.source, e.name, unknown)
+		r.note(NotCarried, "", "", "%s: <%s>, since the poms give %s no one value", e.source, e.name, unknown)
 		return "", false
 	}
 	return text, true
@@ -149,7 +149,7 @@ func (r *pluginReader) declare(d *declaration) {
 	case first.text == "" && !exists(first.path):
 		r.all.declarations[i] = d
 	default:
-		r.add(Ambiguous, d.subject, "", "%s is declared with two files; it keeps that of %s, not %s of %s", d.subject, first.source, r.label(d.path), d.source)
+		r.note(Ambiguous, d.subject, "", "%s is declared with two files; it keeps that of %s, not %s of %s", d.subject, first.source, r.label(d.path), d.source)
 	}
 }
 
@@ -160,13 +160,13 @@ func exists(file string) bool {
 
 func (r *pluginReader) declaration(subject *element) *declaration {
 	d := &declaration{subject: r.subject(subject.name), source: subject.source, path: r.path(subject), format: schema.Avro}
-	d.settings.Normalize = on(r.flag("normalizeSchemas") == "true")
+	d.settings.Normalize = trueOrUnset(r.flag("normalizeSchemas") == "true")
 	d.settings.Metadata = r.metadata(r.configuration.child("metadata", subject.name))
 	declaredType := r.configuration.child("schemaTypes", subject.name)
 	if text, known := r.text(declaredType); text != "" || !known {
 		format, err := schema.ParseType(text)
 		if d.format = cmp.Or(format, schema.SyntaxOf(d.path).Type(), schema.Avro); err != nil && known {
-			r.add(NotCarried, d.subject, "", "%s: %v", declaredType.source, err)
+			r.note(NotCarried, d.subject, "", "%s: %v", declaredType.source, err)
 		}
 	}
 	for _, reference := range r.configuration.all("references", subject.name) {
@@ -176,7 +176,7 @@ func (r *pluginReader) declaration(subject *element) *declaration {
 		if version, ok := parseVersion(number); ok && name != "" && target != "" {
 			d.references = append(d.references, config.Reference{Name: name, Subject: r.subject(target), Version: version})
 		} else {
-			r.add(NotCarried, d.subject, "", "%s: a reference of %s, which needs a name, a subject and a number or nothing for its version", reference.source, d.subject)
+			r.note(NotCarried, d.subject, "", "%s: a reference of %s, which needs a name, a subject and a number or nothing for its version", reference.source, d.subject)
 		}
 	}
 	return d
@@ -185,7 +185,7 @@ func (r *pluginReader) declaration(subject *element) *declaration {
 // metadata is carried whole or not at all: a part would replace the whole at the next release, whereas none is inherited.
 func (r *pluginReader) metadata(e *element) *config.Metadata {
 	if len(e.all("sensitive")) > 0 {
-		r.add(NotCarried, "", "", "%s: the metadata of %s, which has sensitive values; a new version inherits that of the one before", e.source, r.subject(e.name))
+		r.note(NotCarried, "", "", "%s: the metadata of %s, which has sensitive values; a new version inherits that of the one before", e.source, r.subject(e.name))
 		return nil
 	}
 	metadata, complete := &config.Metadata{Properties: map[string]string{}, Tags: map[string][]string{}}, true
@@ -228,9 +228,9 @@ func (r *pluginReader) readLevels(levels *element) {
 		switch {
 		case text == "" || strings.EqualFold(text, "null"): // the subject has no level of its own
 		case err != nil:
-			r.add(NotCarried, subject, "", "%s: %v", entry.source, err)
+			r.note(NotCarried, subject, "", "%s: %v", entry.source, err)
 		case kept != "" && kept != level:
-			r.add(Ambiguous, subject, "", "%s is declared with two levels; it keeps %s, not %s of %s", subject, kept, level, entry.source)
+			r.note(Ambiguous, subject, "", "%s is declared with two levels; it keeps %s, not %s of %s", subject, kept, level, entry.source)
 		case isGlobal:
 			r.all.defaults.Compatibility = level
 		default:

@@ -3,11 +3,10 @@
 package adopt
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -58,50 +57,17 @@ const (
 	Invalid      Status = "invalid"
 )
 
-// Note is something that the user should look at.
-type Note struct {
-	Kind    NoteKind `json:"kind"`
-	Subject string   `json:"subject,omitempty"`
-	File    string   `json:"file,omitempty"`
-	Message string   `json:"message"`
-}
-
-// NoteKind groups notes.
-type NoteKind string
-
-// The kinds of note.
-const (
-	NotCarried       NoteKind = "not_carried"
-	Unread           NoteKind = "unread"
-	Ambiguous        NoteKind = "ambiguous"
-	UnmatchedFile    NoteKind = "unmatched_file"
-	UnmatchedSubject NoteKind = "unmatched_subject"
-	NotCurrent       NoteKind = "not_current"
-	Decided          NoteKind = "decided"
-)
-
-// NoteKinds lists the kinds in the order of a report.
-func NoteKinds() []NoteKind {
-	return []NoteKind{NotCarried, Unread, Ambiguous, NotCurrent, UnmatchedFile, UnmatchedSubject, Decided}
-}
-
-// notes gathers the remarks of one run. It is not safe for concurrent use.
-type notes struct{ list []Note }
-
-func (n *notes) add(kind NoteKind, subject, file, format string, args ...any) {
-	n.list = append(n.list, Note{Kind: kind, Subject: subject, File: file, Message: fmt.Sprintf(format, args...)})
-}
-
-func (n *notes) sorted() []Note {
-	kinds := NoteKinds()
-	sorted := append([]Note{}, n.list...)
-	slices.SortFunc(sorted, func(a, b Note) int {
-		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Message, b.Message),
-			cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.File, b.File))
-	})
-	return slices.Compact(sorted)
-}
-
 func refusal(hint, format string, args ...any) error {
 	return &check.Failure{Class: check.ConfigFailure, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+func (w *workspace) newResult() *Result {
+	result := &Result{
+		Result:  check.Result{FormatVersion: check.FormatVersion, Findings: []finding.Finding{}, Errors: []check.Failure{}},
+		Written: []string{}, Subjects: []Subject{},
+	}
+	if w.Registry != nil {
+		result.Registry = &check.Registry{URL: w.Registry.URL()}
+	}
+	return result
 }
