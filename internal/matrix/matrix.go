@@ -186,3 +186,5 @@ func describeReferences(m *check.Matrix, subject string) string {
 	}
 	return joinLabelled("refers to ", strings.Join(to, " and "), "referred to by ", strings.Join(from, " and "))
 }
+
+func (c cell) breaks() bool { return c.Result == check.Unreadable && !c.OutsideReplay }

@@ -8,27 +8,6 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 )
 
-var (
-	waiverAdded = finding.Rule{
-		ID: "waiver/added", Kind: finding.Policy, Severity: finding.Warning, Fixed: true,
-		Summary: "the change adds or extends a waiver",
-		Why:     "A waiver lets a failing change through, so reviewers must see it.",
-		Fix:     "have the waiver's owner approve this change",
-	}
-	waiverExpired = finding.Rule{
-		ID: "waiver/expired", Kind: finding.Policy, Severity: finding.Warning,
-		Summary: "a waiver has passed its date",
-		Why:     "An expired waiver accepts nothing.",
-		Fix:     "remove the waiver, or give it a later date",
-	}
-	waiverUnused = finding.Rule{
-		ID: "waiver/unused", Kind: finding.Policy, Severity: finding.Note,
-		Summary: "a waiver matches no finding",
-		Why:     "The change that it accepted was merged or altered. The release of that change may still need it.",
-		Fix:     "remove the waiver once its change is released",
-	}
-)
-
 // Waive gives each finding its fingerprint within the subject, and its waiver if one holds.
 func (p *Policy) Waive(subject string, findings []finding.Finding) {
 	for i := range findings {

@@ -30,12 +30,8 @@ func Diff(out *bytes.Buffer, result *check.Result, options Options) {
 	}
 	entries := entriesOf(result)
 	s := summarize(result, entries)
-	for _, e := range entries {
-		p.entry(e)
-	}
-	for _, failure := range s.failures {
-		p.failure(failure)
-	}
+	p.entries(entries)
+	p.failures(s.failures)
 	fmt.Fprintln(out, Plain(strings.TrimPrefix(s.facts(), "no findings; ")))
 }
 

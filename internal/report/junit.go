@@ -96,9 +96,7 @@ func (s *junitSuite) addSubject(result *check.Result, subject check.Subject, und
 	}
 	entries := worstFirst(entriesOf(&check.Result{Subjects: []check.Subject{subject}, FailOn: result.FailOn}))
 	printer := textPrinter{out: &bytes.Buffer{}}
-	for _, e := range entries {
-		printer.entry(e)
-	}
+	printer.entries(entries)
 	printer.waivers(waiverLines(result, entries))
 	text := s.text(strings.TrimSpace(printer.out.String()))
 

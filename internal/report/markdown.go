@@ -42,9 +42,9 @@ func markdownHead(s summary, share int) string {
 	const opening = "## schemagate: %s\n\n**Result:** %s\n"
 	headline, facts := ownClosing(s.result)
 	if headline == "" {
-		return fmt.Sprintf(opening, s.headline(), prose(s.facts())) + section("No verdict", "failure", s.failures, markdownFailure, share)
+		return fmt.Sprintf(opening, s.headline(), Prose(s.facts())) + section("No verdict", "failure", s.failures, markdownFailure, share)
 	}
-	head := fmt.Sprintf(opening, headline, prose(facts)) + section("Errors", "failure", s.failures, markdownFailure, 2*share)
+	head := fmt.Sprintf(opening, headline, Prose(facts)) + section("Errors", "failure", s.failures, markdownFailure, 2*share)
 	if release := s.result.Release; release != nil {
 		head += section(ifDryRun(release, "Plan", "Writes"), "write", actionsOf(release, finding.Place.String), markdownAction, 2*share)
 	}
@@ -52,7 +52,7 @@ func markdownHead(s summary, share int) string {
 }
 
 func markdownAction(a action) string {
-	return fmt.Sprintf("- **%s** %s\n", a.verb, prose(joinFilled("; refers to ", a.object, a.references)))
+	return fmt.Sprintf("- **%s** %s\n", a.verb, Prose(joinFilled("; refers to ", a.object, a.references)))
 }
 
 // section renders as many items as fit in limit bytes, and says how many do not.
@@ -87,16 +87,16 @@ func markdownLeftOut(n int, noun string) string {
 }
 
 func markdownFailure(f check.Failure) string {
-	text := fmt.Sprintf("- **%s:** %s\n", failureLabel(f), prose(failureWords(f)))
+	text := fmt.Sprintf("- **%s:** %s\n", failureLabel(f), Prose(failureWords(f)))
 	if f.Hint != "" {
-		text += "  - hint: " + prose(f.Hint) + "\n"
+		text += "  - hint: " + Prose(f.Hint) + "\n"
 	}
 	return text
 }
 
 func markdownEntry(e *entry) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "**%s:** %s\\\n", e.label(), prose(e.Message))
+	fmt.Fprintf(&out, "**%s:** %s\\\n", e.label(), Prose(e.Message))
 	if e.File != "" {
 		fmt.Fprintf(&out, "%s · ", code(e.String()))
 	}
@@ -107,7 +107,7 @@ func markdownEntry(e *entry) string {
 	}
 	details := e.details(maxProseBytes)
 	for _, d := range details {
-		escape := prose
+		escape := Prose
 		if d.code {
 			escape = code
 		}
@@ -120,7 +120,7 @@ func markdownEntry(e *entry) string {
 }
 
 func markdownRollout(r rollout) string {
-	return fmt.Sprintf("- **%s:** %s\n", r.words, prose(nameList(r.subjects, maxProseBytes)))
+	return fmt.Sprintf("- **%s:** %s\n", r.words, Prose(nameList(r.subjects, maxProseBytes)))
 }
 
 func markdownWaivers(lines []string, limit int) string {
@@ -170,5 +170,5 @@ func markdownConsumer(c *affected) string {
 	if c.Owner != "" {
 		who += ", owned by " + c.Owner
 	}
-	return fmt.Sprintf("- **%s:** %s\n", c.worst, prose(joinFilled(", reads ", who, nameList(c.subjects, maxProseBytes/2))))
+	return fmt.Sprintf("- **%s:** %s\n", c.worst, Prose(joinFilled(", reads ", who, nameList(c.subjects, maxProseBytes/2))))
 }

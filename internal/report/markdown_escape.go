@@ -5,10 +5,10 @@ import (
 	"unicode"
 )
 
-// prose makes a sentence safe for the middle of a line of Markdown, by setting
+// Prose makes a sentence safe for the middle of a line of Markdown, by setting
 // every word that is not an ordinary one as code. Backslashes would not do:
 // forges find mentions, issue numbers and addresses after they remove them.
-func prose(text string) string {
+func Prose(text string) string {
 	text = plainWithin(text, maxProseBytes)
 	// A hint's command stays in one piece, so that it can be copied.
 	if before, rest, ok := strings.Cut(text, " `"); ok && (strings.HasPrefix(rest, "schemagate ") || strings.HasPrefix(rest, "git ")) {
@@ -32,9 +32,6 @@ func proseWords(text string) string {
 	}
 	return strings.Join(words, " ")
 }
-
-// MarkdownText makes a user's text safe for the middle of a line of Markdown.
-func MarkdownText(text string) string { return prose(text) }
 
 func mayBeMarkup(r rune) bool {
 	return r <= unicode.MaxASCII && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`"'(),-?`, r)

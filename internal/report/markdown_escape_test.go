@@ -7,7 +7,7 @@ func TestACommandInAHintCanBeCopied(t *testing.T) {
 		"run `schemagate release --apply-config`, or wait": "run `schemagate release --apply-config`, or wait",
 		"run `git fetch origin main` for @all":             "run `git fetch origin main` for `@all`",
 	} {
-		if got := MarkdownText(text); got != want {
+		if got := Prose(text); got != want {
 			t.Errorf("%q became %q", text, got)
 		}
 	}

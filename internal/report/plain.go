@@ -72,14 +72,3 @@ func clip(text string, limit int) string {
 func plainWithin(text string, limit int) string {
 	return clip(Plain(clip(text, limit)), limit)
 }
-
-// nameList joins as many names as fit in about limit bytes, and counts the rest.
-func nameList(names []string, limit int) string {
-	room := limit - len(" and 1000000 more")
-	for i, name := range names {
-		if room -= len(name) + len(", "); room < 0 && i > 0 {
-			return fmt.Sprintf("%s and %d more", strings.Join(names[:i], ", "), len(names)-i)
-		}
-	}
-	return strings.Join(names, ", ")
-}

@@ -48,13 +48,9 @@ func renderText(out *bytes.Buffer, result *check.Result, options Options) error 
 	}
 	entries := entriesOf(result)
 	s := summarize(result, entries)
-	for _, e := range entries {
-		p.entry(e)
-	}
+	p.entries(entries)
 	p.waivers(waiverLines(result, entries))
-	for _, failure := range s.failures {
-		p.failure(failure)
-	}
+	p.failures(s.failures)
 	p.levels(result)
 	p.rollouts(result)
 	if options.ErrorsOnly {
@@ -71,6 +67,12 @@ func (p textPrinter) paint(s style, text string) string {
 		return Plain(text)
 	}
 	return "\x1b[" + string(s) + "m" + Plain(text) + "\x1b[0m"
+}
+
+func (p textPrinter) entries(entries []*entry) {
+	for _, e := range entries {
+		p.entry(e)
+	}
 }
 
 func (p textPrinter) entry(e *entry) {
@@ -117,6 +119,12 @@ func (p textPrinter) detail(label, text string) {
 func (p textPrinter) waivers(lines []string) {
 	if lines != nil {
 		fmt.Fprintf(p.out, "%s\n%s\n\n", p.paint(faint, waiverAdvice), strings.Join(lines, "\n"))
+	}
+}
+
+func (p textPrinter) failures(failures []check.Failure) {
+	for _, f := range failures {
+		p.failure(f)
 	}
 }
 
@@ -171,9 +179,7 @@ func (p textPrinter) rollouts(result *check.Result) {
 // problems prints the findings and errors of a command that has a closing line of its own.
 func (p textPrinter) problems(result *check.Result) {
 	entries := entriesOf(result)
-	for _, e := range entries {
-		p.entry(e)
-	}
+	p.entries(entries)
 	p.waivers(waiverLines(result, entries))
 	for _, failure := range result.Errors {
 		if strings.Contains(failure.Message, failure.Subject+" ") {

@@ -1,0 +1,42 @@
+package report
+
+import (
+	"github.com/schemagate/schemagate/internal/check"
+)
+
+// rollout is one deployment order, with the changed subjects that it holds for.
+type rollout struct {
+	words    string
+	subjects []string
+}
+
+// rolloutsOf lists the orders in use, the most demanding first.
+func rolloutsOf(result *check.Result) []rollout {
+	var rollouts []rollout
+	for _, order := range []check.Rollout{check.NoSafeOrder, check.ProducersFirst, check.ConsumersFirst, check.AnyOrder} {
+		r := rollout{words: rolloutWords(order)}
+		for _, subject := range result.Subjects {
+			if subject.Rollout == order && subject.Change != check.Unchanged {
+				r.subjects = append(r.subjects, subject.Subject)
+			}
+		}
+		if r.subjects != nil {
+			rollouts = append(rollouts, r)
+		}
+	}
+	return rollouts
+}
+
+func rolloutWords(order check.Rollout) string {
+	switch order {
+	case check.AnyOrder:
+		return "deploy producers and consumers in any order"
+	case check.ConsumersFirst:
+		return "deploy consumers first, then producers"
+	case check.ProducersFirst:
+		return "deploy producers first, then consumers once they have read the old messages"
+	case check.NoSafeOrder:
+		return "no order of deployment is safe"
+	}
+	return ""
+}
