@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -21,6 +22,9 @@ func Read(path string) ([]byte, error) {
 	data, err := bounded.ReadFile(path, MaxSize)
 	if err != nil {
 		return nil, err
+	}
+	if utf8.Valid(data) {
+		return bytes.TrimPrefix(data, []byte("\uFEFF")), nil // without a copy, as a snapshot may be large
 	}
 	// A JSON decoder would replace a stray byte without a word, and so alter a name.
 	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
