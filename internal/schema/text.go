@@ -42,6 +42,9 @@ type Text struct {
 
 	indexOnce  sync.Once
 	lineStarts []int
+	// marks holds how many characters come before each multiple of markStride.
+	marksOnce sync.Once
+	marks     []int
 }
 
 // Decode turns a file's bytes into a Text. The Text is never nil, so that the
@@ -67,12 +70,41 @@ func (t *Text) Place(file string, span Span) finding.Place {
 	start := min(span.Start, len(t.Content))
 	line := sort.SearchInts(t.lines(), start+1)
 	lineStart, lineEnd := t.lineBounds(line)
-	column := utf8.RuneCountInString(t.Content[lineStart:start]) + 1
-	width := utf8.RuneCountInString(t.Content[start:min(max(span.End, start), lineEnd)])
+	column := t.characters(lineStart, start) + 1
+	width := t.characters(start, min(max(span.End, start), lineEnd))
 	return finding.Place{
 		File: file, Line: line, Column: column, EndColumn: column + max(width, 1),
 		SourceLine: t.Content[lineStart:lineEnd],
 	}
+}
+
+const markStride = 512
+
+// characters counts those between two offsets. A minified file is one long line, which must not be counted anew for each place.
+func (t *Text) characters(from, to int) int {
+	if to-from <= markStride {
+		return countCharacters(t.Content[from:to])
+	}
+	t.marksOnce.Do(func() {
+		t.marks = make([]int, 1+len(t.Content)/markStride)
+		for i := 1; i < len(t.marks); i++ {
+			t.marks[i] = t.marks[i-1] + countCharacters(t.Content[(i-1)*markStride:i*markStride])
+		}
+	})
+	before := func(offset int) int {
+		return t.marks[offset/markStride] + countCharacters(t.Content[offset-offset%markStride:offset])
+	}
+	return before(to) - before(from)
+}
+
+// countCharacters counts those that start in the text, which may be cut anywhere.
+func countCharacters(text string) (count int) {
+	for _, b := range []byte(text) {
+		if utf8.RuneStart(b) {
+			count++
+		}
+	}
+	return count
 }
 
 // Offset returns where a line starts, counting lines from 1.
