@@ -41,10 +41,12 @@ func (m *meetings) used(s schema.Schema, dotted string) *usedFields {
 	}
 	used.fields = append(used.fields, outline.Beneath(s, dotted)...)
 	elements, holders := s.Outline(), map[string]bool{}
+	var fields []schema.Element
 	for _, field := range used.fields {
-		for _, element := range append(outline.NamedTypes(elements, field.Element), field.Element) {
-			used.paths[element.Path], holders[element.Key] = true, true
-		}
+		fields = append(fields, field.Element)
+	}
+	for _, element := range append(outline.NamedTypes(elements, fields...), fields...) {
+		used.paths[element.Path], holders[element.Key] = true, true
 	}
 	for _, element := range elements {
 		if element.Kind == schema.ValueElement && holders[element.Parent] {

@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,62 +20,53 @@ func (f Field) Opaque() bool { return f.File == nil }
 
 // Find follows a dotted path from the top of a message.
 func Find(s schema.Schema, dotted string) (Field, bool) {
-	element, found := s.Field(strings.Split(dotted, "."))
+	element, found := schema.FieldAt(s, strings.Split(dotted, ".")...)
 	return Field{Dotted: dotted, Element: element}, found
 }
 
 // Beneath lists the fields below a dotted path, or below "" all that a message can
 // hold. Each is listed once, by its shortest path.
-func Beneath(s schema.Schema, dotted string) []Field {
-	groups := siblingNames(s.Outline())
-	var fields []Field
-	seen := map[string]bool{}
-	for queue := []string{dotted}; len(queue) > 0; queue = queue[1:] {
-		for _, field := range children(s, queue[0], groups) {
-			if !seen[field.Key] {
-				seen[field.Key] = true
-				fields, queue = append(fields, field), append(queue, field.Dotted)
+func Beneath(s schema.Schema, dotted string) []Field { return slices.Collect(beneath(s, dotted)) }
+
+func beneath(s schema.Schema, dotted string) iter.Seq[Field] {
+	type place struct {
+		schema.Scope
+		prefix string
+	}
+	start := place{s.Top(), ""}
+	if dotted != "" {
+		start = place{schema.ScopeAt(s, strings.Split(dotted, ".")...), dotted + "."}
+	}
+	return func(yield func(Field) bool) {
+		listed, entered := map[string]bool{}, map[string]bool{start.Key(): true}
+		for queue := []place{start}; len(queue) > 0; queue = queue[1:] {
+			for _, name := range queue[0].Names() {
+				element, _ := queue[0].Field(name)
+				// No dotted path leads to a name that holds a dot.
+				if element.File == nil || listed[element.Key] || strings.Contains(name, ".") {
+					continue
+				}
+				listed[element.Key] = true
+				field, inside := Field{queue[0].prefix + name, element}, queue[0].Below(name)
+				if !yield(field) {
+					return
+				}
+				if key := inside.Key(); !entered[key] {
+					entered[key], queue = true, append(queue, place{inside, field.Dotted + "."})
+				}
 			}
 		}
 	}
-	return fields
 }
 
-// children lists the fields right below a dotted path, given the schema's siblingNames.
-func children(s schema.Schema, dotted string, groups [][]string) []Field {
-	var fields []Field
-	for _, names := range groups {
-		for _, name := range names {
-			if field, found := Find(s, strings.TrimPrefix(dotted+"."+name, ".")); found && !field.Opaque() {
-				fields = append(fields, field)
-			} else if !strings.Contains(name, ".") {
-				break // nor are its siblings here
-			}
-		}
-	}
-	return fields
-}
-
-// siblingNames groups the names of fields by the element that holds them.
-func siblingNames(elements []schema.Element) [][]string {
-	var groups [][]string
-	index := map[string]int{}
-	for _, element := range elements {
-		if element.Kind != schema.FieldElement {
-			continue
-		}
-		if _, known := index[element.Parent]; !known {
-			index[element.Parent], groups = len(groups), append(groups, nil)
-		}
-		groups[index[element.Parent]] = append(groups[index[element.Parent]], element.Name)
-	}
-	return groups
-}
-
-// DottedPaths lists a path to every field, for suggestions.
+// DottedPaths lists a path to every field that lies near enough to be suggested.
 func DottedPaths(s schema.Schema) []string {
+	const deepest = 32
 	var paths []string
-	for _, field := range Beneath(s, "") {
+	for field := range beneath(s, "") {
+		if strings.Count(field.Dotted, ".") == deepest {
+			break
+		}
 		paths = append(paths, field.Dotted)
 	}
 	return paths
@@ -87,20 +79,38 @@ func TypeWords(field schema.Element) []string {
 	return words
 }
 
-// NamedTypes returns the elements of an outline that a field's type names.
-func NamedTypes(elements []schema.Element, field schema.Element) []schema.Element {
-	words := TypeWords(field)
+// NamedTypes returns the elements of an outline that the fields' types name.
+func NamedTypes(elements []schema.Element, fields ...schema.Element) []schema.Element {
+	users := map[string]map[int]bool{}
+	for i, field := range fields {
+		for _, word := range TypeWords(field) {
+			if users[word] == nil {
+				users[word] = map[int]bool{}
+			}
+			users[word][i] = true
+		}
+	}
 	var named []schema.Element
 	for _, element := range elements {
-		if element.Kind != schema.TypeElement {
-			continue
-		}
-		if parts := TypeWords(schema.Element{Type: element.Name}); len(parts) > 0 &&
-			!slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(words, part) }) {
+		if element.Kind == schema.TypeElement && oneUsesAll(users, TypeWords(schema.Element{Type: element.Name})) {
 			named = append(named, element)
 		}
 	}
 	return named
+}
+
+// oneUsesAll reports whether one field has all the words of a name, given the fields that have each word.
+func oneUsesAll(users map[string]map[int]bool, words []string) bool {
+	if len(words) == 0 {
+		return false
+	}
+	rarest := slices.MinFunc(words, func(a, b string) int { return len(users[a]) - len(users[b]) })
+	for field := range users[rarest] {
+		if !slices.ContainsFunc(words, func(word string) bool { return !users[word][field] }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Attribute returns the value of one of the element's attributes as compact JSON, or "".

@@ -144,23 +144,20 @@ func selection(e ast.Expr) []string {
 // Fits returns a *config.Error if the expression selects a field that the schema lacks.
 func (a *Assertion) Fits(s schema.Schema) error {
 	for _, path := range a.fields {
-		var holder outline.Field
-		for depth := range path {
-			field, found := outline.Find(s, strings.Join(path[:depth+1], "."))
-			if !found && !holdsKeys(s, holder) {
-				return a.fault("names %q, which is no field of the contract%s", field.Dotted, suggest.DidYouMean(field.Dotted, outline.DottedPaths(s)))
+		scope, inMap := s.Top(), false
+		for depth, name := range path {
+			field, found := scope.Field(name)
+			if !found && (inMap || len(scope.Names()) == 0) {
+				break // it may be the key of a map
 			}
-			if holder = field; !found {
-				break
+			if !found {
+				dotted := strings.Join(path[:depth+1], ".")
+				return a.fault("names %q, which is no field of the contract%s", dotted, suggest.DidYouMean(dotted, outline.DottedPaths(s)))
 			}
+			scope, inMap = scope.Below(name), slices.Contains(outline.TypeWords(field), "map")
 		}
 	}
 	return nil
-}
-
-// holdsKeys reports whether what follows a field may be the key of a map.
-func holdsKeys(s schema.Schema, field outline.Field) bool {
-	return slices.Contains(outline.TypeWords(field.Element), "map") || len(outline.Beneath(s, field.Dotted)) == 0
 }
 
 // ErrFalse says that an assertion was evaluated, and does not hold.

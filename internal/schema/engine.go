@@ -55,9 +55,8 @@ type Schema interface {
 	Review(previous Schema) []finding.Finding
 	// Outline lists the schema's elements, those of its references too, parents first.
 	Outline() []Element
-	// Field follows field names from the top of a message, through unions, lists and maps.
-	// Inside an opaque type every name is found, as an empty Element.
-	Field(names []string) (Element, bool)
+	// Top gives the fields at the top of a message.
+	Top() Scope
 	// Publish gives what a registry must be sent. Inline asks for no references.
 	Publish(inline bool) (Publication, error)
 	// Write encodes a sample, given as JSON, as a producer with this schema would.

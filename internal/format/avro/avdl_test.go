@@ -130,7 +130,7 @@ func TestIDLImportsSettleWhichDefinitionIsMeant(t *testing.T) {
 		"v2/money.idl":  "record Money { long cents; }",
 		"v2/price.json": `{"type": "record", "name": "Price", "fields": [{"name": "m", "type": "Money"}]}`,
 	})
-	if _, found := s.Field([]string{"p", "m", "cents"}); !found {
+	if _, found := schema.FieldAt(s, "p", "m", "cents"); !found {
 		t.Error("Money is not the imported one")
 	}
 }

@@ -41,30 +41,6 @@ func (s *linked) Outline() []schema.Element {
 	return elements
 }
 
-// Field follows field names from the top of a message.
-func (s *linked) Field(names []string) (schema.Element, bool) {
-	within, trusted := []*node{s.root}, false
-	for depth, name := range names {
-		var next []*node
-		seen := map[*node]bool{}
-		var records []*node
-		for _, n := range within {
-			n.eachNamed(func(record *node) {
-				trusted = trusted || record.opaque()
-				if record.kind == recordKind && !seen[record] && record.field(name) != nil {
-					seen[record] = true
-					records, next = append(records, record), append(next, record.field(name).typ)
-				}
-			})
-		}
-		if depth == len(names)-1 && len(records) > 0 {
-			return fieldElement(records[0], labelsOf(records[0]), records[0].field(name)), true
-		}
-		within = next
-	}
-	return schema.Element{}, trusted
-}
-
 // labelsOf lists what a type is called in this version, then what it may have been called before.
 func labelsOf(n *node) []string {
 	labels := []string{n.label}

@@ -123,16 +123,16 @@ func TestFieldAndDeprecation(t *testing.T) {
 		fieldOf("c", "int", `"doc":"Deprecated: use weight"`), fieldOf("d", "int", `"deprecated":false,"doc":"Not deprecated"`))
 	s := mustLink(t, order(fieldOf("lines", nullable(arrayOf(line)))))
 	for name, deprecated := range map[string]bool{"a": true, "b": true, "c": true, "d": false} {
-		if e, found := s.Field([]string{"lines", name}); !found || e.Deprecated != deprecated {
+		if e, found := schema.FieldAt(s, "lines", name); !found || e.Deprecated != deprecated {
 			t.Errorf("%s: got %+v", name, e)
 		}
 	}
-	weight, _ := s.Field([]string{"lines", "weight"})
-	former, _ := mustLink(t, recordOf("shop.Line", fieldOf("mass", "int"))).Field([]string{"mass"})
+	weight, _ := schema.FieldAt(s, "lines", "weight")
+	former, _ := mustLink(t, recordOf("shop.Line", fieldOf("mass", "int"))).Top().Field("mass")
 	if weight.Path != "Line.weight" || weight.Attributes[1].Name != "unit" || !slices.Contains(weight.FormerKeys, former.Key) {
 		t.Errorf("got %+v", weight)
 	}
-	if _, found := s.Field([]string{"weight"}); found {
+	if _, found := schema.FieldAt(s, "weight"); found {
 		t.Error("a nested field was found at the top")
 	}
 }

@@ -1,31 +1,80 @@
 package jsonschema
 
 import (
+	"fmt"
+
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-func (s *linked) Field(names []string) (schema.Element, bool) {
-	current := []source.Spot{s.set.Top()}
-	trusted := false
-	for _, name := range names {
-		var next []source.Spot
-		for _, holder := range s.holders(current) {
-			trusted = trusted || len(s.pins) > 0 && source.IsMasked(holder.Value)
-			if property := holder.Entry("properties", name); property != nil {
-				next = append(next, holder.At(property))
+// scope holds the subschemas that declare properties at one place of a message. It implements schema.Scope.
+type scope struct {
+	of      *linked
+	holders []source.Spot
+	// trusted says that the place may lie inside an opaque schema.
+	trusted bool
+	// byName holds the properties' subschemas, once their names were listed.
+	byName map[string][]source.Spot
+}
+
+func (s *linked) Top() schema.Scope { return s.scopeOf([]source.Spot{s.set.Top()}, false) }
+
+func (s *linked) scopeOf(values []source.Spot, trusted bool) *scope {
+	inside := &scope{of: s, trusted: trusted}
+	for _, holder := range s.holders(values) {
+		inside.trusted = inside.trusted || len(s.pins) > 0 && source.IsMasked(holder.Value)
+		if holder.Get("properties") != nil {
+			inside.holders = append(inside.holders, holder)
+		}
+	}
+	return inside
+}
+
+func (s *scope) Key() string {
+	var key []byte
+	for _, holder := range s.holders {
+		key = fmt.Appendf(key, "%p%p", holder.File, holder.Value)
+	}
+	return string(key)
+}
+
+func (s *scope) Names() []string {
+	var names []string
+	s.byName = map[string][]source.Spot{}
+	for _, holder := range s.holders {
+		for _, property := range holder.Get("properties").Members {
+			if s.byName[property.Key] = append(s.byName[property.Key], holder.At(property.Value)); len(s.byName[property.Key]) == 1 {
+				names = append(names, property.Key)
 			}
 		}
-		current = next
 	}
-	for _, at := range current {
-		if index, found := s.outline().index[at.Value]; found {
-			return s.outline().elements[index], true
+	return names
+}
+
+func (s *scope) declared(name string) []source.Spot {
+	if s.byName != nil {
+		return s.byName[name]
+	}
+	var found []source.Spot
+	for _, holder := range s.holders {
+		if property := holder.Entry("properties", name); property != nil {
+			found = append(found, holder.At(property))
 		}
 	}
-	return schema.Element{}, trusted
+	return found
 }
+
+func (s *scope) Field(name string) (schema.Element, bool) {
+	for _, at := range s.declared(name) {
+		if index, found := s.of.outline().index[at.Value]; found {
+			return s.of.outline().elements[index], true
+		}
+	}
+	return schema.Element{}, s.trusted
+}
+
+func (s *scope) Below(name string) schema.Scope { return s.of.scopeOf(s.declared(name), s.trusted) }
 
 // holders lists the subschemas that may declare the next field below some
 // values: those reached through references, branches, lists and maps.

@@ -98,7 +98,7 @@ func (s *linked) unmask(findings []finding.Finding, old *linked) []finding.Findi
 func (s *linked) needsOpaque(value *jsontree.Value, names []string) bool {
 	names = slices.Clip(names)
 	// Only an opaque type has a field of any name at all.
-	_, opaque := s.Field(append(names, source.OpaqueMark))
+	_, opaque := schema.FieldAt(s, append(names, source.OpaqueMark)...)
 	return opaque || strings.HasPrefix(value.Text, source.OpaqueMark) ||
 		slices.ContainsFunc(value.Items, func(item *jsontree.Value) bool { return s.needsOpaque(item, names) }) ||
 		slices.ContainsFunc(value.Members, func(member jsontree.Member) bool { return s.needsOpaque(member.Value, append(names, member.Key)) })

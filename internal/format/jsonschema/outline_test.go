@@ -81,7 +81,7 @@ func TestOutlineShowsEveryEditAndHasUniqueKeys(t *testing.T) {
 func TestFieldFollowsReferencesUnionsAndMaps(t *testing.T) {
 	linked := linkOrder(t)
 	for names, want := range map[string]string{"total.cents": "money.cents", "lines.weight": "Line.weight", "waits": "waits", "total.euros": "", "cents": ""} {
-		if element, found := linked.Field(strings.Split(names, ".")); element.Path != want || found != (want != "") {
+		if element, found := schema.FieldAt(linked, strings.Split(names, ".")...); element.Path != want || found != (want != "") {
 			t.Errorf("%s leads to %q", names, element.Path)
 		}
 	}

@@ -111,7 +111,7 @@ func TestOutline(t *testing.T) {
 		t.Errorf("got:\n%s", strings.Join(got, "\n"))
 	}
 	for path, key := range map[string]string{"total": "Order#2", "orderLines.status": ".shop.Line#1", "price.units": ".google.type.Money#2", "total.x": "", "o": ""} {
-		if element, found := s.Field(strings.Split(path, ".")); element.Key != key || found != (key != "") {
+		if element, found := schema.FieldAt(s, strings.Split(path, ".")...); element.Key != key || found != (key != "") {
 			t.Errorf("field %s is %q", path, element.Key)
 		}
 	}

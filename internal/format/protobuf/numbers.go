@@ -17,9 +17,9 @@ type roster struct {
 	numbered []*member
 	required []*member
 
-	// Most comparisons never ask for a name, so the index is built on demand.
-	namesOnce sync.Once
-	names     map[string]*member
+	// Most comparisons never ask for a name, so the indexes are built on demand.
+	namesOnce, jsonNamesOnce sync.Once
+	names, jsonNames         map[string]*member
 }
 
 // index must be called once written is complete.
@@ -59,6 +59,17 @@ func (r *roster) named(name string) *member {
 		}
 	})
 	return r.names[name]
+}
+
+// jsonNamed finds the first field with that key in Protobuf JSON.
+func (r *roster) jsonNamed(name string) *member {
+	r.jsonNamesOnce.Do(func() {
+		r.jsonNames = make(map[string]*member, len(r.written))
+		for _, m := range slices.Backward(r.written) {
+			r.jsonNames[m.jsonName()] = m
+		}
+	})
+	return r.jsonNames[name]
 }
 
 // greatestNumber is what max means in a range.

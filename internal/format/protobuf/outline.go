@@ -31,36 +31,6 @@ func (s *Schema) Outline() []schema.Element {
 	return o.elements
 }
 
-// Field implements schema.Schema. A field answers to its JSON name too.
-func (s *Schema) Field(names []string) (schema.Element, bool) {
-	message := s.record
-	for i, name := range names {
-		if message == nil || message.isEnum() {
-			break
-		}
-		fields := s.members(message)
-		field := fields.named(name)
-		if field == nil {
-			index := slices.IndexFunc(fields.written, func(m *member) bool { return m.jsonName() == name })
-			if index < 0 {
-				break
-			}
-			field = fields.written[index]
-		}
-		if i == len(names)-1 {
-			return s.memberElement(message, field), true
-		}
-		if field.isMap() {
-			field = field.typ.inline.members.number(2)
-		}
-		if s.trusts(&field.typ) {
-			return schema.Element{}, true
-		}
-		message = s.target(&field.typ)
-	}
-	return schema.Element{}, false
-}
-
 type outliner struct {
 	*Schema
 	elements []schema.Element

@@ -152,7 +152,7 @@ func reservedFaults(sub *submission, previous *entry) (messages []string) {
 	}
 	names := reserved(sub.Metadata)
 	for _, name := range names {
-		if _, isField := sub.linked.Field([]string{name}); isField {
+		if _, isField := sub.linked.Top().Field(name); isField {
 			messages = append(messages, "The new schema has a field that conflicts with the reserved field "+name)
 		}
 	}

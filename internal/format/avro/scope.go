@@ -1,0 +1,75 @@
+package avro
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// scope holds the records that may stand at one place of a message. It implements schema.Scope.
+type scope struct {
+	records []*node
+	// trusted says that the place may lie inside an opaque type.
+	trusted bool
+	// holders finds the records by their fields' names, once those were listed.
+	holders map[string][]*node
+}
+
+// Top implements schema.Schema.
+func (s *linked) Top() schema.Scope { return newScope(false, s.root) }
+
+func newScope(trusted bool, types ...*node) *scope {
+	s, seen := &scope{trusted: trusted}, map[*node]bool{}
+	for _, typ := range types {
+		typ.eachNamed(func(n *node) {
+			if n.kind == recordKind && !seen[n] {
+				seen[n], s.records, s.trusted = true, append(s.records, n), s.trusted || n.opaque()
+			}
+		})
+	}
+	return s
+}
+
+func (s *scope) Key() string {
+	var key strings.Builder
+	for _, record := range s.records {
+		key.WriteString(record.name + " ")
+	}
+	return key.String()
+}
+
+func (s *scope) Names() []string {
+	var names []string
+	s.holders = map[string][]*node{}
+	for _, record := range s.records {
+		for _, f := range record.fields {
+			if s.holders[f.name] = append(s.holders[f.name], record); len(s.holders[f.name]) == 1 {
+				names = append(names, f.name)
+			}
+		}
+	}
+	return names
+}
+
+func (s *scope) holding(name string) []*node {
+	if s.holders != nil {
+		return s.holders[name]
+	}
+	return slices.DeleteFunc(slices.Clone(s.records), func(record *node) bool { return record.position(name) < 0 })
+}
+
+func (s *scope) Field(name string) (schema.Element, bool) {
+	if records := s.holding(name); len(records) > 0 {
+		return fieldElement(records[0], labelsOf(records[0]), records[0].field(name)), true
+	}
+	return schema.Element{}, s.trusted
+}
+
+func (s *scope) Below(name string) schema.Scope {
+	var types []*node
+	for _, record := range s.holding(name) {
+		types = append(types, record.field(name).typ)
+	}
+	return newScope(s.trusted, types...)
+}

@@ -1,0 +1,121 @@
+package sample
+
+import (
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+
+	"github.com/schemagate/schemagate/internal/outline"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// place turns the values at one place of a message into CEL's, when they are asked for.
+// The items of a list share one, so the schema is consulted once for all of them.
+type place struct {
+	format    schema.Type
+	scope     schema.Scope
+	hasFields bool
+	inside    map[string]*place
+}
+
+func newPlace(format schema.Type, scope schema.Scope) *place {
+	return &place{format, scope, len(scope.Names()) > 0, map[string]*place{}}
+}
+
+func (p *place) below(name string) *place {
+	if p.inside[name] == nil {
+		p.inside[name] = newPlace(p.format, p.scope.Below(name))
+	}
+	return p.inside[name]
+}
+
+// NativeToValue implements types.Adapter.
+func (p *place) NativeToValue(value any) ref.Val {
+	switch value := value.(type) {
+	case []any:
+		return types.NewDynamicList(p, value)
+	case map[string]any:
+		entries := types.NewStringInterfaceMap(p, value)
+		if p.hasFields {
+			return object{entries, value, p}
+		}
+		return entries
+	}
+	return types.DefaultTypeAdapter.NativeToValue(value)
+}
+
+// zeroSymbols is the scope of a format whose enums have a value that stands for none.
+type zeroSymbols interface{ IsZero(symbol string) bool }
+
+func (p *place) isZero(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return len(value) == 0
+	case []byte:
+		return len(value) == 0
+	case map[string]any:
+		return len(value) == 0
+	case string:
+		enum, ok := p.scope.(zeroSymbols)
+		return value == "" || ok && enum.IsZero(value)
+	}
+	return slices.Contains([]any{nil, false, int64(0), uint64(0), float64(0)}, value)
+}
+
+// container is a list or a map.
+type container interface {
+	ref.Val
+	traits.Container
+	traits.Indexer
+	traits.Iterable
+	traits.Sizer
+}
+
+// object is a record, or a map of records. Unlike CEL's own maps it takes null for not set, and
+// gives null for a field that is left out, so that has(m.x) and m.x != null agree in every format.
+type object struct {
+	container
+	members map[string]any
+	at      *place
+}
+
+// member finds a key's value, and its field if it is one.
+func (o object) member(key ref.Val) (value any, field *schema.Element, present bool) {
+	name, _ := key.Value().(string)
+	if element, declared := o.at.scope.Field(name); declared {
+		return o.members[element.Name], &element, true
+	}
+	value, present = o.members[name]
+	return value, nil, present
+}
+
+func (o object) Get(key ref.Val) ref.Val {
+	switch value, field, present := o.member(key); {
+	case field != nil:
+		return o.at.below(field.Name).NativeToValue(value)
+	case present:
+		return o.at.NativeToValue(value)
+	}
+	return types.NewErr("no such key: %v", key)
+}
+
+// IsSet follows CEL on a Protobuf field without presence, which is set if it is not zero.
+func (o object) IsSet(key ref.Val) ref.Val {
+	value, field, _ := o.member(key)
+	if field != nil && o.at.format == schema.Protobuf && outline.Attribute(*field, "label") == "" && outline.Attribute(*field, "oneof") == "" {
+		if _, isMessage := value.(map[string]any); !isMessage || strings.HasPrefix(field.Type, "map") {
+			return types.Bool(!o.at.below(field.Name).isZero(value))
+		}
+	}
+	return types.Bool(value != nil)
+}
+
+func (o object) Equal(other ref.Val) ref.Val {
+	if wrapped, ok := other.(object); ok {
+		other = wrapped.container
+	}
+	return o.container.Equal(other)
+}
