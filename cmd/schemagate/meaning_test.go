@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/git/gittest"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 func TestAChangedUnitIsAnErrorInEveryFormat(t *testing.T) {
@@ -21,7 +21,7 @@ func TestAChangedUnitIsAnErrorInEveryFormat(t *testing.T) {
 			repo.Write(file, strings.Replace(text, "cents", "euros", 1))
 			order := runJSON(t, repo, 1, "check").only("meaning/changed").says("cents", "euros").subject("order")
 			equal(t, "the registry's verdict", *order.RegistryAccepts, true)
-			equal(t, "the rollout", order.Rollout, check.NoSafeOrder)
+			equal(t, "the rollout", order.Rollout, trial.NoSafeOrder)
 		})
 	}
 }
@@ -56,11 +56,11 @@ func TestANewSecretIsReportedAndNeverPrinted(t *testing.T) {
 
 func TestRolloutFollowsFromBothDirectionsWhateverTheLevel(t *testing.T) {
 	repo := branched(t, gittest.Files{orderFile: orderWithValue(`"int"`), configFile: configFor("compatibility: NONE")})
-	for text, want := range map[string]check.Rollout{
-		orderWithValue(`"int", "doc": "New."`):                                    check.AnyOrder,
-		orderWithValue(`"long"`):                                                  check.ConsumersFirst,
-		record("Order", idField, field("value", `"int"`), field("more", `"int"`)): check.ProducersFirst,
-		orderWithValue(`"string"`):                                                check.NoSafeOrder,
+	for text, want := range map[string]trial.Rollout{
+		orderWithValue(`"int", "doc": "New."`):                                    trial.AnyOrder,
+		orderWithValue(`"long"`):                                                  trial.ConsumersFirst,
+		record("Order", idField, field("value", `"int"`), field("more", `"int"`)): trial.ProducersFirst,
+		orderWithValue(`"string"`):                                                trial.NoSafeOrder,
 	} {
 		repo.Write(orderFile, text)
 		equal(t, "the rollout of "+text, runJSON(t, repo, 0, "check").subject("orders-value").Rollout, want)

@@ -1,12 +1,12 @@
 package check
 
 import (
-	"encoding/hex"
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // judgeByGit holds the candidate to the base's first-parent history.
@@ -25,11 +25,11 @@ func (r *review) judgeByGit(candidate schema.Schema) {
 	if r.item.old != nil && len(versions) > 0 {
 		heir = versions[len(versions)-1].Schema
 	}
-	v := r.try(candidate, inSequence(versions), heir)
+	v := r.try(candidate, trial.InSequence(versions), heir)
 	switch {
 	case r.item.Change == Unchanged:
 		r.RegistryAccepts = new(true) // registering the latest version again always succeeds
-	case v.accepts && (err != nil || g.base == nil && g.options.History != NoHistory):
+	case v.Accepts && (err != nil || g.base == nil && g.options.History != NoHistory):
 		r.RegistryAccepts = nil
 	}
 	if err != nil {
@@ -50,7 +50,7 @@ func (r *review) gitVersions(candidate schema.Schema) ([]history.Version, error)
 		return nil, nil // one more subject for a file that has others: nothing was written under it yet
 	}
 	base := g.baseVersion(item)
-	if g.options.History == BaseHistory || r.standard.level() == schema.None {
+	if g.options.History == BaseHistory || r.standard.Level() == schema.None {
 		if base != nil {
 			return []history.Version{*base}, nil
 		}
@@ -67,7 +67,7 @@ func (r *review) gitVersions(candidate schema.Schema) ([]history.Version, error)
 	if chain.Cut == nil || item.old == nil && len(chain.Versions) == 0 {
 		return chain.Versions, err
 	}
-	if r.standard.declared.Transitive() || r.standard.enforced.Transitive() || r.standard.retention != nil || len(chain.Versions) == 0 {
+	if r.standard.Transitive() || r.standard.Retention != nil || len(chain.Versions) == 0 {
 		return chain.Versions, chain.Cut
 	}
 	r.report(historyCut.At(r.place(), "", "versions older than this shallow clone were not compared; %s does not need them", r.Level))
@@ -83,7 +83,7 @@ func (r *review) reportSkipped(skipped []history.Skipped) {
 		versions = append(versions, version.ID)
 	}
 	newest := skipped[0].Fault
-	f := versionSkipped.At(r.place(), "", "skipped %s, where the schema does not parse (%s: %s)", listVersions(versions), newest.Place, newest.Message)
+	f := versionSkipped.At(r.place(), "", "skipped %s, where the schema does not parse (%s: %s)", finding.ListVersions(versions), newest.Place, newest.Message)
 	f.Against = versions
 	r.report(f)
 }
@@ -111,12 +111,6 @@ func (r *review) guardStaleBranch(candidate schema.Schema) {
 	}
 	f := staleBranch.At(r.place(), "", "%s changed %s too since this branch left it, so the merged schema is unknown", base.Ref, r.item.Subject)
 	f.Fix = "rebase onto " + base.Ref + ", or merge it in, and check again"
-	f.Old, f.New = base.Tip, digestText(candidate)
+	f.Old, f.New = base.Tip, schema.ShortIdentity(candidate)
 	r.report(r.mildInHook(f))
-}
-
-// digestText ties a fingerprint to one exact schema, so that its waiver covers no later change.
-func digestText(s schema.Schema) string {
-	identity := s.Identity()
-	return hex.EncodeToString(identity[:6])
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/suggest"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // judgeByRegistry holds the candidate to the subject's versions. An error means no verdict.
@@ -37,7 +38,7 @@ func (r *review) judgeByRegistry() error {
 	if err != nil {
 		return err
 	}
-	var v verdict
+	var v trial.Verdict
 	switch {
 	case standing.Latest == nil:
 		err = r.judgeAbsent(standing)
@@ -53,7 +54,7 @@ func (r *review) judgeByRegistry() error {
 	if err := r.guardMode(); err != nil {
 		return err
 	}
-	return r.crossCheck(v.refused)
+	return r.crossCheck(v.Refused)
 }
 
 // Change says how the candidate differs from the latest version.
@@ -73,12 +74,12 @@ func (r *review) adoptSettings() (registry.Settings, error) {
 	if err != nil {
 		return settings, err
 	}
-	r.standard.declared, r.standard.enforced = r.item.Settings.Compatibility, settings.Level
-	if r.standard.jsonPolicy != schema.Strict {
-		r.standard.jsonPolicy = settings.JSONPolicy
+	r.standard.Declared, r.standard.Enforced = r.item.Settings.Compatibility, settings.Level
+	if r.standard.JSONPolicy != schema.Strict {
+		r.standard.JSONPolicy = settings.JSONPolicy
 	}
-	r.Level = r.standard.level()
-	if r.Level != r.standard.declared {
+	r.Level = r.standard.Level()
+	if r.Level != r.standard.Declared {
 		r.LevelFrom = settings.LevelFrom
 	}
 	r.RegistrySettings = &RegistrySettings{
@@ -116,21 +117,21 @@ func (r *review) judgeAbsent(standing *Standing) error {
 		return err
 	}
 	if len(deleted.versions) > 0 {
-		t := trial{standard: r.standard, subject: r.item.Subject, candidate: deleted.candidate, place: r.place(), history: inSequence(deleted.versions), rate: r.rate}
-		r.Findings = append(r.Findings, slices.DeleteFunc(t.run().findings, func(f finding.Finding) bool { return len(f.Against) == 0 })...)
+		t := trial.Trial{Standard: r.standard, Subject: r.item.Subject, Candidate: deleted.candidate, Place: r.place(), History: trial.InSequence(deleted.versions), Rate: r.rate}
+		r.Findings = append(r.Findings, slices.DeleteFunc(t.Run().Findings, func(f finding.Finding) bool { return len(f.Against) == 0 })...)
 	}
 	// Git's versions were never registered, so no refusal stands on them, and the default level is git's.
-	enforced := r.standard.enforced
-	r.standard.declared, r.standard.enforced = cmp.Or(r.standard.declared, enforced), ""
-	if !r.standard.declared.Implies(enforced) && enforced.Implies(r.standard.declared) {
-		r.standard.declared = enforced
+	enforced := r.standard.Enforced
+	r.standard.Declared, r.standard.Enforced = cmp.Or(r.standard.Declared, enforced), ""
+	if !r.standard.Declared.Implies(enforced) && enforced.Implies(r.standard.Declared) {
+		r.standard.Declared = enforced
 	}
 	// A mistaken subject name must not lower the gate of a contract that has a history.
 	if item := r.item; item.Settings.Compatibility == "" && item.old != nil && enforced != schema.DefaultLevel && schema.DefaultLevel.Implies(enforced) {
-		r.standard.declared, r.Level, r.LevelFrom = schema.DefaultLevel, schema.DefaultLevel, "the default"
+		r.standard.Declared, r.Level, r.LevelFrom = schema.DefaultLevel, schema.DefaultLevel, "the default"
 	}
 	r.judgeByGit(standing.candidate)
-	r.standard.enforced, r.RegistryAccepts = enforced, new(true)
+	r.standard.Enforced, r.RegistryAccepts = enforced, new(true)
 	return nil
 }
 
@@ -139,7 +140,7 @@ func (r *review) judgeRevert(standing *Standing) {
 	base := r.gate.base
 	if r.item.Change != Unchanged {
 		i := slices.IndexFunc(standing.versions, func(version history.Version) bool { return version.ID.Version == standing.Latest.Version })
-		r.try(standing.candidate, inSequence(standing.versions[i:i+1]), nil)
+		r.try(standing.candidate, trial.InSequence(standing.versions[i:i+1]), nil)
 	}
 	if base == nil { // the revert may have been accepted long ago
 		for i := range r.Findings {
@@ -159,14 +160,11 @@ func (r *review) judgeRevert(standing *Standing) {
 	r.report(f)
 }
 
-func (r *review) judgeLive(standing *Standing, settings registry.Settings) verdict {
-	versions := inSequence(r.inGroup(standing, settings))
-	var heir schema.Schema
-	if i := slices.IndexFunc(versions, func(old earlier) bool { return old.latest }); i >= 0 {
-		heir = versions[i].Schema
-	}
+func (r *review) judgeLive(standing *Standing, settings registry.Settings) trial.Verdict {
+	versions := trial.InSequence(r.inGroup(standing, settings))
+	heir := trial.Latest(versions)
 	if base := r.awaitingRelease(standing, versions); base != nil {
-		versions, heir = append(versions, earlier{Version: *base, latest: true}), base.Schema
+		versions, heir = append(versions, trial.Earlier{Version: *base, Latest: true}), base.Schema
 	}
 	return r.try(standing.candidate, versions, heir)
 }
@@ -193,7 +191,7 @@ func (r *review) inGroup(standing *Standing, settings registry.Settings) []histo
 }
 
 // awaitingRelease returns the base's version if a release is still to register it.
-func (r *review) awaitingRelease(standing *Standing, live []earlier) *history.Version {
+func (r *review) awaitingRelease(standing *Standing, live []trial.Earlier) *history.Version {
 	base := r.gate.baseVersion(r.item)
 	if base == nil || r.item.Change == Unchanged {
 		return nil
@@ -209,8 +207,8 @@ func (r *review) awaitingRelease(standing *Standing, live []earlier) *history.Ve
 	if base.Schema == nil || slices.ContainsFunc(standing.versions, func(version history.Version) bool { return schema.Same(version.Schema, base.Schema) }) {
 		return nil
 	}
-	own := trial{standard: standard{enforced: r.standard.enforced, jsonPolicy: r.RegistrySettings.JSONPolicy}, candidate: base.Schema, history: live, rate: r.rate}
-	if own.run().refused {
+	own := trial.Trial{Standard: trial.Standard{Enforced: r.standard.Enforced, JSONPolicy: r.RegistrySettings.JSONPolicy}, Candidate: base.Schema, History: live, Rate: r.rate}
+	if own.Run().Refused {
 		return nil
 	}
 	return base

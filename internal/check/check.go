@@ -9,6 +9,7 @@ import (
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // Check judges the selected contracts.
@@ -61,7 +62,7 @@ type review struct {
 	Subject
 	gate     *Gate
 	item     *Item
-	standard standard
+	standard trial.Standard
 	// touched says that this change, or the user's asking, answers for the contract.
 	touched bool
 	// refusal is set where the registry would not take the candidate.
@@ -69,14 +70,14 @@ type review struct {
 }
 
 func (g *Gate) newReview(item *Item) *review {
-	r := &review{gate: g, item: item, standard: standard{
-		declared: cmp.Or(item.Settings.Compatibility, schema.DefaultLevel), jsonPolicy: item.Settings.JSONPolicy,
-		retention: item.Settings.Retention, meaning: g.Set.Config.Meaning, now: g.options.Now,
+	r := &review{gate: g, item: item, standard: trial.Standard{
+		Declared: cmp.Or(item.Settings.Compatibility, schema.DefaultLevel), JSONPolicy: item.Settings.JSONPolicy,
+		Retention: item.Settings.Retention, Meaning: g.Set.Config.Meaning, Now: g.options.Now,
 	}}
 	r.touched = r.asked() || item.Change != Unchanged
 	r.Subject = Subject{
 		Subject: item.Subject, File: item.File, Type: item.Type, Change: item.Change,
-		Level: r.standard.level(), LevelFrom: "the default", Owner: item.Settings.Owner,
+		Level: r.standard.Level(), LevelFrom: "the default", Owner: item.Settings.Owner,
 	}
 	if item.Settings.Compatibility != "" {
 		r.LevelFrom = g.Set.Config.File
@@ -162,9 +163,9 @@ func (r *review) rate(findings []finding.Finding) []finding.Finding {
 func (r *review) place() finding.Place { return finding.Place{File: r.item.File, Line: 1} }
 
 // try judges a candidate against versions, and adds the outcome to the subject.
-func (r *review) try(candidate schema.Schema, versions []earlier, heir schema.Schema) verdict {
-	t := trial{standard: r.standard, subject: r.item.Subject, candidate: candidate, place: r.place(), history: versions, heir: heir, rate: r.rate}
-	v := t.run()
+func (r *review) try(candidate schema.Schema, versions []trial.Earlier, heir schema.Schema) trial.Verdict {
+	t := trial.Trial{Standard: r.standard, Subject: r.item.Subject, Candidate: candidate, Place: r.place(), History: versions, Heir: heir, Rate: r.rate}
+	v := t.Run()
 	r.record(v, versions)
 	if r.Change == Unchanged {
 		r.Combinations, r.Rollout = nil, ""
@@ -173,9 +174,9 @@ func (r *review) try(candidate schema.Schema, versions []earlier, heir schema.Sc
 	return v
 }
 
-func (s *Subject) record(v verdict, versions []earlier) {
-	s.RegistryAccepts, s.Combinations, s.Rollout = &v.accepts, v.combinations, v.combinations.rollout()
-	s.Findings = append(s.Findings, v.findings...)
+func (s *Subject) record(v trial.Verdict, versions []trial.Earlier) {
+	s.RegistryAccepts, s.Combinations, s.Rollout = &v.Accepts, v.Combinations, v.Combinations.Rollout()
+	s.Findings = append(s.Findings, v.Findings...)
 	s.Compared = nil
 	for _, old := range versions {
 		s.Compared = append(s.Compared, old.ID)
@@ -206,7 +207,7 @@ func (r *review) warnOfChange(candidate schema.Schema) {
 
 func keyChange(place finding.Place, candidate schema.Schema) finding.Finding {
 	f := keyChanged.At(place, "", "a key schema changed, so the same key will get other bytes and another partition")
-	f.New = digestText(candidate)
+	f.New = schema.ShortIdentity(candidate)
 	return f
 }
 

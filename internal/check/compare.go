@@ -13,6 +13,7 @@ import (
 	"github.com/schemagate/schemagate/internal/policy"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // Comparison describes a run over plain files.
@@ -57,12 +58,12 @@ func Compare(c Comparison) (*Result, error) {
 	}
 	defaults := policy.New(&config.Config{}, nil, time.Time{})
 	if len(subject.Findings) == 0 {
-		t := trial{
-			standard: standard{declared: subject.Level, jsonPolicy: c.JSONPolicy},
-			subject:  subject.Subject, candidate: candidate, place: finding.Place{File: subject.File, Line: 1}, history: inSequence(older),
-			rate: func(findings []finding.Finding) []finding.Finding { return defaults.Rate(findings, nil) },
+		t := trial.Trial{
+			Standard: trial.Standard{Declared: subject.Level, JSONPolicy: c.JSONPolicy},
+			Subject:  subject.Subject, Candidate: candidate, Place: finding.Place{File: subject.File, Line: 1}, History: trial.InSequence(older),
+			Rate: func(findings []finding.Finding) []finding.Finding { return defaults.Rate(findings, nil) },
 		}
-		subject.record(t.run(), t.history)
+		subject.record(t.Run(), t.History)
 	}
 	defaults.Waive(subject.Subject, subject.Findings)
 	finish(subject.Findings)

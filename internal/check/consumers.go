@@ -10,6 +10,7 @@ import (
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/suggest"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // audience holds a valid candidate to what the config declares around it, whatever its level.
@@ -82,9 +83,7 @@ func (r *review) newAudience(candidate schema.Schema) *audience {
 	}
 	if a.before == nil && (r.gate.live != nil || r.gate.base != nil) {
 		past, _ := a.past() // whoever needs all of it reports the trouble
-		if i := slices.IndexFunc(past.versions, func(old earlier) bool { return old.latest }); i >= 0 {
-			a.before = past.versions[i].Schema
-		}
+		a.before = trial.Latest(past.versions)
 	}
 	return a
 }
@@ -183,7 +182,7 @@ func (a *audience) missingUses(c reading) []finding.Finding {
 		}
 		added, inReader := !c.old.lists(use.Field), c.schema() != nil && has(c.schema(), use.Field)
 		past, _ := a.past() // a history that cannot be read excuses no field
-		once := slices.ContainsFunc(past.versions, func(old earlier) bool { return has(old.Schema, use.Field) })
+		once := slices.ContainsFunc(past.versions, func(old trial.Earlier) bool { return has(old.Schema, use.Field) })
 		switch {
 		case once && (inReader || !added):
 			f := usedFieldRemoved.At(use.Place, use.Field, "%s uses %q, which %s no longer has", describeConsumer(c.Consumer), use.Field, a.item.Subject)
@@ -223,7 +222,7 @@ func (a *audience) unreadReader(c reading, edited bool) []finding.Finding {
 	}
 	f := readerUnchecked.At(c.Place, "reader", "%s runs %s of %s, which cannot be read without the registry",
 		describeConsumer(c.Consumer), describeSource(c.Reader), a.item.Subject)
-	f.Old, f.New = describeSource(c.Reader), digestText(a.candidate)
+	f.Old, f.New = describeSource(c.Reader), schema.ShortIdentity(a.candidate)
 	if !a.changed() && (!edited || !c.newReader()) {
 		f.Severity = finding.Warning
 	}

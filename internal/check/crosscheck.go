@@ -67,11 +67,11 @@ func serverSays(messages []string) string {
 
 // standByRefusal speaks up where waivers or severities hide that the release is going to fail.
 func (r *review) standByRefusal() {
-	stillFails := func(f finding.Finding) bool { return isRefusal(f) && f.Severity == finding.Error && f.Waiver == nil }
+	stillFails := func(f finding.Finding) bool { return f.IsRefusal() && f.Severity == finding.Error && f.Waiver == nil }
 	if r.refusal == nil || !r.touched || slices.ContainsFunc(r.Findings, stillFails) {
 		return
 	}
-	f := refusedAnyway.At(r.place(), "", "the findings are waived or turned down, but the registry will refuse this change anyway at its level %s", r.standard.enforced)
+	f := refusedAnyway.At(r.place(), "", "the findings are waived or turned down, but the registry will refuse this change anyway at its level %s", r.standard.Enforced)
 	if !r.refusal.confirmed {
 		f.Severity = finding.Warning
 	}

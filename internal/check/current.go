@@ -5,7 +5,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/registry"
-	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // judgeCurrent handles a candidate that is the latest version already. That settles the registry's verdict.
@@ -34,19 +34,15 @@ func (r *review) judgeRegisteredEarly(standing *Standing, settings registry.Sett
 	if err := r.gate.readVersions(r.item, &before); err != nil {
 		return err
 	}
-	versions := inSequence(slices.DeleteFunc(r.inGroup(&before, settings), func(version history.Version) bool {
+	versions := trial.InSequence(slices.DeleteFunc(r.inGroup(&before, settings), func(version history.Version) bool {
 		return version.ID.Version >= standing.Match.Version
 	}))
 	if base := r.gate.baseVersion(r.item); base != nil && len(versions) == 0 {
-		versions = inSequence([]history.Version{*base})
+		versions = trial.InSequence([]history.Version{*base})
 	}
-	var heir schema.Schema
 	for i := range versions {
-		versions[i].decides = false
-		if versions[i].latest {
-			heir = versions[i].Schema
-		}
+		versions[i].Decides = false
 	}
-	r.try(before.candidate, versions, heir)
+	r.try(before.candidate, versions, trial.Latest(versions))
 	return nil
 }

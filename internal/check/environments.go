@@ -57,7 +57,7 @@ func (r *review) guardOtherEnvironments() {
 		if old == nil || current == nil {
 			continue
 		}
-		findings := g.policy.LoosenedContract(edit.old.Config, old.Settings, current.Settings, r.standard.enforced, current.Place)
+		findings := g.policy.LoosenedContract(edit.old.Config, old.Settings, current.Settings, r.standard.Enforced, current.Place)
 		if !old.Guessed && old.Name != current.Name {
 			findings = append(findings, movedSubject(old, current))
 		}

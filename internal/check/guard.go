@@ -24,7 +24,7 @@ func (r *review) guardSettings() {
 	if item.Guessed && item.old.Name != item.Name {
 		r.report(subjectRenamed.At(r.place(), "", "%s was renamed, so its guessed subject changes from %s to %s", item.old.File, item.old.Name, item.Name))
 	}
-	for _, f := range g.policy.LoosenedContract(g.base.set.Config, item.old.Settings, item.Settings, r.standard.enforced, item.Place) {
+	for _, f := range g.policy.LoosenedContract(g.base.set.Config, item.old.Settings, item.Settings, r.standard.Enforced, item.Place) {
 		if g.firstConfig() && (item.Change == Unchanged || g.unedited(item)) {
 			f.Severity = finding.Warning
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // Matrix says who can read what. It is the JSON of the matrix command: a Result whose subjects are grids.
@@ -126,8 +127,8 @@ func (r *review) fillGrid(grid *Grid, last int) {
 	past, err := g.timeline(item)
 	g.fail(item.Subject, cmp.Or(item.unread, err, past.cut))
 	versions := past.versions
-	if !slices.ContainsFunc(versions, func(old earlier) bool { return old.latest && schema.Same(old.Schema, candidate) }) {
-		versions = append(versions, earlier{Version: history.Version{Schema: candidate}, latest: true})
+	if !slices.ContainsFunc(versions, func(old trial.Earlier) bool { return old.Latest && schema.Same(old.Schema, candidate) }) {
+		versions = append(versions, trial.Earlier{Version: history.Version{Schema: candidate}, Latest: true})
 	}
 	if last > 0 && len(versions) > last {
 		grid.Omitted, versions = len(versions)-last, versions[len(versions)-last:]
@@ -155,7 +156,7 @@ func directionOf(reader, writer int) finding.Direction {
 }
 
 // versionRow keeps the label v3 for the registry's own numbers.
-func versionRow(version earlier, ordinal int) VersionRow {
+func versionRow(version trial.Earlier, ordinal int) VersionRow {
 	switch version.ID.Source {
 	case finding.FromRegistry:
 		return VersionRow{Label: fmt.Sprintf("v%d", version.ID.Version), Origin: &version.ID, Time: version.Time}
@@ -178,7 +179,7 @@ func cellOf(writer string, harms []finding.Finding) Cell {
 	return cell
 }
 
-func (r *review) consumerRow(consumer *config.Consumer, m *meetings, versions []earlier, columns []VersionRow) ConsumerRow {
+func (r *review) consumerRow(consumer *config.Consumer, m *meetings, versions []trial.Earlier, columns []VersionRow) ConsumerRow {
 	g := r.gate
 	row := ConsumerRow{Consumer: finding.Consumer{Name: consumer.Name, Owner: consumer.Owner}, Reader: describeSource(consumer.Reader)}
 	if consumer.Replay != nil {
@@ -194,7 +195,7 @@ func (r *review) consumerRow(consumer *config.Consumer, m *meetings, versions []
 		r.Findings = append(r.Findings, own.faults...)
 	}
 	// A reader that is none of the versions counts as newer than all.
-	position := slices.IndexFunc(versions, func(version earlier) bool { return schema.Same(version.Schema, c.schema()) })
+	position := slices.IndexFunc(versions, func(version trial.Earlier) bool { return schema.Same(version.Schema, c.schema()) })
 	if position < 0 {
 		position = len(versions)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // meetings compares the readers and writers of one contract, each distinct pair once.
@@ -31,7 +32,7 @@ type meeting struct {
 
 func (r *review) newMeetings() *meetings {
 	return &meetings{
-		meaning: r.standard.meaning, whole: r.place(), rated: r.rate,
+		meaning: r.standard.Meaning, whole: r.place(), rated: r.rate,
 		known: map[meeting][]finding.Finding{}, uses: map[usedIn]*usedFields{}, held: map[usedIn]bool{},
 	}
 }
@@ -48,7 +49,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 		older, newer = newer, older
 	}
 	if !schema.Same(older, newer) {
-		findings = Pair(newer, older, schema.CompareOptions{Direction: at.direction, JSONPolicy: schema.Strict}, m.whole)
+		findings = trial.Pair(newer, older, schema.CompareOptions{Direction: at.direction, JSONPolicy: schema.Strict}, m.whole)
 		if older.Type() == newer.Type() && m.meaning.DeclaredIn(older.Outline()) {
 			findings = append(findings, m.meaning.Between(older, newer, false)...)
 		}

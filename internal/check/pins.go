@@ -9,25 +9,26 @@ import (
 	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // guardPins reports the types that the engine matched by name alone, although they
 // come from elsewhere now. What the previous version already had is not this change's doing.
-func (r *review) guardPins(t *trial) {
-	previous := t.previous()
-	if previous == nil || !t.compares() {
+func (r *review) guardPins(t *trial.Trial) {
+	previous := trial.Latest(t.History)
+	if previous == nil || !t.Compares() {
 		return
 	}
 	reported := map[[2]string]bool{}
-	for _, old := range slices.Backward(t.history) {
-		if !old.latest && !t.declared.Transitive() && !t.enforced.Transitive() && !t.retains(old) {
+	for _, old := range slices.Backward(t.History) {
+		if !old.Latest && !t.Transitive() && !t.Retains(old) {
 			continue
 		}
-		for _, move := range movedTypes(old.Schema, t.candidate) {
-			if !old.latest && previous.Schema.Type() == t.candidate.Type() && uses(previous.Schema, move.name) {
+		for _, move := range movedTypes(old.Schema, t.Candidate) {
+			if !old.Latest && previous.Type() == t.Candidate.Type() && uses(previous, move.name) {
 				continue
 			}
-			if f := r.describeMove(move, t.candidate); !reported[[2]string{f.Path, f.Old}] {
+			if f := r.describeMove(move, t.Candidate); !reported[[2]string{f.Path, f.Old}] {
 				reported[[2]string{f.Path, f.Old}] = true
 				r.report(r.mildInHook(f))
 			}
@@ -100,7 +101,7 @@ func (r *review) describeMove(move typeMove, candidate schema.Schema) finding.Fi
 	}
 	f := pinUnchecked.At(cmp.Or(entry.Place, r.place()), name, "%s moves from %s, which cannot be compared without the registry", name, way)
 	if f.Old, f.New = was, is; move.to == nil {
-		f.New = digestText(candidate)
+		f.New = schema.ShortIdentity(candidate)
 	}
 	return f
 }

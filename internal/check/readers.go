@@ -130,7 +130,7 @@ func (g *Gate) registryVersion(item *Item, number int) (history.Version, error) 
 	if len(numbers) == 0 {
 		numbers = []string{"none"}
 	}
-	return history.Version{}, absentError(fmt.Sprintf("the registry has no version %d of %s; it has %s", number, item.Subject, listOf(numbers)))
+	return history.Version{}, absentError(fmt.Sprintf("the registry has no version %d of %s; it has %s", number, item.Subject, finding.List(numbers)))
 }
 
 func (g *Gate) versionAtRef(item *Item, ref string) (history.Version, error) {

@@ -75,7 +75,7 @@ func withoutOldSchema(refusal string) string {
 
 // Overtaken is the finding for versions that someone else registered during a release.
 func (g *Gate) Overtaken(item *Item, versions []finding.Version) finding.Finding {
-	f := g.about(item, concurrentVersion, "someone else registered %s of %s during this release, so the schema was checked against that too", listVersions(versions), item.Subject)
+	f := g.about(item, concurrentVersion, "someone else registered %s of %s during this release, so the schema was checked against that too", finding.ListVersions(versions), item.Subject)
 	f.Against = versions
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // replay meets a consumer's reader with every earlier version inside its replay window.
@@ -27,7 +28,7 @@ func (a *audience) replay(c reading, reported []finding.Finding) []finding.Findi
 	}
 	var findings []finding.Finding
 	for _, old := range past.versions {
-		if !inWindow(old, c.Replay, now) || old.latest && schema.Same(old.Schema, a.candidate) {
+		if !inWindow(old, c.Replay, now) || old.Latest && schema.Same(old.Schema, a.candidate) {
 			continue
 		}
 		at := meeting{c.schema(), old.Schema, finding.Backward}
@@ -45,7 +46,7 @@ func (a *audience) replay(c reading, reported []finding.Finding) []finding.Findi
 }
 
 // addReplayed merges a fact that holds against several versions, which come oldest first.
-func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old earlier) []finding.Finding {
+func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old trial.Earlier) []finding.Finding {
 	if c.Reader.File == "" || f.Rule == unknownField.ID {
 		f.Place = c.Place // the schema concerned is no file of this tree
 	}
@@ -62,7 +63,7 @@ func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old e
 		f.Severity = finding.Error
 	}
 	f.Against = append(findings[i].Against, old.ID)
-	f.Breaks = fmt.Sprintf("%s, which reads with %s and meets records written with %s", describeConsumer(c.Consumer), describeSource(c.Reader), listVersions(f.Against))
+	f.Breaks = fmt.Sprintf("%s, which reads with %s and meets records written with %s", describeConsumer(c.Consumer), describeSource(c.Reader), finding.ListVersions(f.Against))
 	if c.Replay != nil {
 		f.Breaks += " (replay: " + config.FormatDuration(*c.Replay) + ")"
 	}
@@ -100,7 +101,7 @@ func (a *audience) loosenings(c reading, reported []finding.Finding) []finding.F
 		}
 		f := consumerRelaxed.At(c.Place, edit.setting, "%s", what)
 		if paths := hidden(edit.undone); len(paths) > 0 {
-			f = consumerLoosened.At(c.Place, edit.setting, "%s, and without that this change would break it at %s", what, listOf(paths))
+			f = consumerLoosened.At(c.Place, edit.setting, "%s, and without that this change would break it at %s", what, finding.List(paths))
 		}
 		f.Old, f.New = edit.old, edit.current
 		findings = append(findings, f)
@@ -110,7 +111,7 @@ func (a *audience) loosenings(c reading, reported []finding.Finding) []finding.F
 		running.Consumer, running.reader = c.with(func(e *config.Consumer) { e.Reader = c.old.Reader }).Consumer, c.old.reader
 		if paths := hidden(running); len(paths) > 0 {
 			findings = append(findings, deployFirst.At(c.Place, "reader", "%s gets a new reader in this change, and the one that it runs now breaks at %s",
-				describeConsumer(c.Consumer), listOf(paths)))
+				describeConsumer(c.Consumer), finding.List(paths)))
 		}
 	}
 	return findings

@@ -8,6 +8,7 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // FormatVersion is the version of the JSON report. Fields may be added, never changed.
@@ -62,26 +63,6 @@ const (
 	Removed   Change = "removed"
 )
 
-// Rollout is the order in which a change can be deployed safely.
-type Rollout string
-
-// The rollout orders.
-const (
-	AnyOrder       Rollout = "any_order"
-	ConsumersFirst Rollout = "consumers_first"
-	ProducersFirst Rollout = "producers_first"
-	NoSafeOrder    Rollout = "no_safe_order"
-)
-
-// Combinations says whether each reader handles each writer's data, where old is
-// the latest earlier version.
-type Combinations struct {
-	OldReadsOld bool `json:"old_reads_old"`
-	OldReadsNew bool `json:"old_reads_new"`
-	NewReadsOld bool `json:"new_reads_old"`
-	NewReadsNew bool `json:"new_reads_new"`
-}
-
 // Subject is the outcome for one contract.
 type Subject struct {
 	Subject string       `json:"subject"`
@@ -96,11 +77,11 @@ type Subject struct {
 	Owner            string            `json:"owner,omitempty"`
 	// RegistryAccepts is Confluent's verdict at the level, untouched by hazards,
 	// waivers and severities. It is nil where there is no verdict.
-	RegistryAccepts *bool             `json:"registry_accepts,omitempty"`
-	Rollout         Rollout           `json:"rollout,omitempty"`
-	Combinations    *Combinations     `json:"combinations,omitempty"`
-	Compared        []finding.Version `json:"compared"`
-	Findings        []finding.Finding `json:"findings"`
+	RegistryAccepts *bool               `json:"registry_accepts,omitempty"`
+	Rollout         trial.Rollout       `json:"rollout,omitempty"`
+	Combinations    *trial.Combinations `json:"combinations,omitempty"`
+	Compared        []finding.Version   `json:"compared"`
+	Findings        []finding.Finding   `json:"findings"`
 	// Changes is filled in by Diff.
 	Changes []outline.Change `json:"changes,omitempty"`
 }

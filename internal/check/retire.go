@@ -126,7 +126,7 @@ func (r *review) findRegisteredReferrers() {
 	}
 	for _, referrer := range referrers {
 		if held := numbers[referrer.Subject]; held != nil && referrer.Subject != subject {
-			f := retireReferrer.At(r.place(), referrer.Subject, "in the registry, %s refers to %s in %s", referrer.Subject, subject, listOf(held))
+			f := retireReferrer.At(r.place(), referrer.Subject, "in the registry, %s refers to %s in %s", referrer.Subject, subject, finding.List(held))
 			f.New = string(finding.FromRegistry)
 			r.report(f)
 			delete(numbers, referrer.Subject)

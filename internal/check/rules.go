@@ -9,25 +9,20 @@ import (
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/policy"
 	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // Rules lists every rule of the product, by ID.
 func Rules() []finding.Rule {
-	rules := slices.Concat(format.Rules(), resolve.Rules(), outline.Rules(), policy.Rules(), registryRules(), releaseRules(), consumerRules(), sampleRules(), lifecycleRules(), []finding.Rule{
-		formatChanged, keyChanged, levelNone, contractRemoved, subjectMoved, subjectRenamed, versionRewritten, pinUnchecked,
-		notChecked, inheritedBreaks, versionSkipped, historyCut, staleBranch, baseUncertain,
+	rules := slices.Concat(format.Rules(), resolve.Rules(), outline.Rules(), policy.Rules(), trial.Rules(), registryRules(), releaseRules(), consumerRules(), sampleRules(), lifecycleRules(), []finding.Rule{
+		keyChanged, levelNone, contractRemoved, subjectMoved, subjectRenamed, versionRewritten, pinUnchecked,
+		notChecked, versionSkipped, historyCut, staleBranch, baseUncertain,
 	})
 	slices.SortFunc(rules, func(a, b finding.Rule) int { return cmp.Compare(a.ID, b.ID) })
 	return rules
 }
 
 var (
-	formatChanged = finding.Rule{
-		ID: "schema/format-changed", Kind: finding.Compatibility, Severity: finding.Error,
-		Summary: "a subject changed its format",
-		Why:     "A reader of one format cannot decode another, and the registry refuses the change at every level but NONE.",
-		Fix:     "publish the new format under a new subject and topic, and move consumers over",
-	}
 	keyChanged = finding.Rule{
 		ID: "contract/key-changed", Kind: finding.Hazard, Severity: finding.Warning,
 		Summary: "a key schema changed",
@@ -75,12 +70,6 @@ var (
 		Summary: "an untouched contract could not be read",
 		Why:     "Trouble with one subject does not fail a change to another, but it will stop that subject's next change.",
 		Fix:     "mend the cause; `schemagate check --all` treats it as an error",
-	}
-	inheritedBreaks = finding.Rule{
-		ID: "history/inherited", Kind: finding.Policy, Severity: finding.Note,
-		Summary: "the version before this change had the same findings",
-		Why:     "A change is blamed only for what it does, so that an old repository can adopt the gate.",
-		Fix:     "if the data of those versions is gone, set history_since to a later commit, with a waiver for that edit",
 	}
 	versionSkipped = finding.Rule{
 		ID: "history/version-skipped", Kind: finding.Policy, Severity: finding.Warning,

@@ -180,7 +180,7 @@ func (a *audience) readByOthers(file golden, own examiner) []finding.Finding {
 			}
 		}
 	}
-	if !everyone || !a.standard.checks(finding.Forward) {
+	if !everyone || !a.standard.Checks(finding.Forward) {
 		return findings
 	}
 	past, err := a.past()
@@ -188,7 +188,7 @@ func (a *audience) readByOthers(file golden, own examiner) []finding.Finding {
 		own.fail(err)
 	}
 	for _, old := range slices.Backward(past.versions) {
-		if reaches(a.standard.declared, finding.Forward, old) || reaches(a.standard.enforced, finding.Forward, old) {
+		if a.standard.Reaches(finding.Forward, old) {
 			for _, f := range read(old.Schema, "a consumer on "+old.ID.String()) {
 				f.Direction, f.Against = finding.Forward, []finding.Version{old.ID}
 				findings = append(findings, f)
@@ -215,7 +215,7 @@ func (a *audience) reportUnwritten(file golden, edited bool) {
 		f.Message = file.Path + " needs a pinned type, which cannot be read without the registry"
 		f.Fix = pinUnchecked.Fix
 	}
-	if f.New = digestText(a.candidate); !a.changed() && !edited {
+	if f.New = schema.ShortIdentity(a.candidate); !a.changed() && !edited {
 		f.Severity = finding.Warning
 	}
 	a.report(a.mildInHook(f))

@@ -8,11 +8,12 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // timeline is the versions that a subject's messages were written with, oldest first.
 type timeline struct {
-	versions []earlier
+	versions []trial.Earlier
 	// cut is the error of a shallow clone that may hide older ones.
 	cut error
 }
@@ -38,13 +39,13 @@ func (g *Gate) timeline(item *Item) (timeline, error) {
 	}
 	if live.Latest == nil {
 		chain, err := g.committedVersions(item, item.Settings.HistorySince)
-		return timeline{versions: inSequence(chain.Versions), cut: chain.Cut}, err
+		return timeline{versions: trial.InSequence(chain.Versions), cut: chain.Cut}, err
 	}
 	base := g.baseVersion(item)
 	if base != nil && !slices.ContainsFunc(live.versions, func(version history.Version) bool { return schema.Same(version.Schema, base.Schema) }) {
 		live.versions = append(live.versions, *base) // it awaits release
 	}
-	return timeline{versions: inSequence(live.versions)}, nil
+	return timeline{versions: trial.InSequence(live.versions)}, nil
 }
 
 // committedVersions returns the contract's dated versions up to the anchor.
@@ -79,8 +80,8 @@ func (g *Gate) committedVersions(item *Item, since string) (history.Chain, error
 
 // inWindow reports whether a consumer that replays so far back meets messages of the version.
 // Without a replay it meets the latest alone. An unknown date is inside.
-func inWindow(old earlier, replay *time.Duration, now time.Time) bool {
-	return old.latest || standard{retention: replay, now: now}.retains(old)
+func inWindow(old trial.Earlier, replay *time.Duration, now time.Time) bool {
+	return old.Latest || old.WrittenWithin(replay, now)
 }
 
 // hides reports whether a shallow clone ends inside a replay window.

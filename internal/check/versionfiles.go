@@ -7,6 +7,7 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // A versioned contract keeps each version in a file of its own, so its files are its history.
@@ -33,7 +34,7 @@ func (r *review) judgeVersionFiles(candidate schema.Schema) {
 		case known:
 			heir = linked
 		default:
-			accepted = r.try(linked, inSequence(versions), heir).accepts && accepted
+			accepted = r.try(linked, trial.InSequence(versions), heir).Accepts && accepted
 		}
 		versions = append(versions, history.Version{ID: id, Schema: linked})
 	}
@@ -41,8 +42,8 @@ func (r *review) judgeVersionFiles(candidate schema.Schema) {
 	if base := r.gate.baseVersion(r.item); base != nil && (r.item.old.File == r.item.File || !schema.Same(base.Schema, heir)) {
 		versions, heir = append(versions, *base), base.Schema
 	}
-	v := r.try(candidate, inSequence(versions), heir)
-	r.RegistryAccepts = new(r.item.Change == Unchanged || accepted && v.accepts)
+	v := r.try(candidate, trial.InSequence(versions), heir)
+	r.RegistryAccepts = new(r.item.Change == Unchanged || accepted && v.Accepts)
 }
 
 func (g *Gate) inBase(file string) bool {

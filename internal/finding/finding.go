@@ -87,6 +87,9 @@ type Finding struct {
 	Lasting bool `json:"-"`
 }
 
+// IsRefusal reports whether the registry refuses the change for this.
+func (f Finding) IsRefusal() bool { return f.Kind == Compatibility }
+
 // FingerprintFor identifies the finding within a subject. Lines, versions and
 // sources are left out, so that one waiver holds wherever the check runs.
 func (f Finding) FingerprintFor(subject string) string {

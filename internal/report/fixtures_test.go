@@ -9,6 +9,7 @@ import (
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 var needsDefault = finding.Rule{
@@ -35,7 +36,7 @@ func placeOf(file string, line int, source, word string) finding.Place {
 	return place
 }
 
-func subjectOf(name, file string, change check.Change, rollout check.Rollout, findings ...finding.Finding) check.Subject {
+func subjectOf(name, file string, change check.Change, rollout trial.Rollout, findings ...finding.Finding) check.Subject {
 	for i := range findings {
 		findings[i].Fingerprint = findings[i].FingerprintFor(name)
 	}
@@ -88,17 +89,17 @@ func rejected() *check.Result {
 			Message: "waiver 3f9a61c07be2 matches no finding",
 		}},
 		Subjects: []check.Subject{
-			subjectOf("audit-value", "contracts/audit.schema.json", check.Changed, check.AnyOrder, waived),
-			subjectOf("orders-value", "contracts/order.avsc", check.Changed, check.NoSafeOrder, missingDefault(), sharedScale("orders-value")),
-			subjectOf("refunds-value", "contracts/refund.avsc", check.Changed, check.NoSafeOrder, sharedScale("refunds-value"), consumer),
-			subjectOf("users-value", "contracts/user.proto", check.Unchanged, check.AnyOrder),
+			subjectOf("audit-value", "contracts/audit.schema.json", check.Changed, trial.AnyOrder, waived),
+			subjectOf("orders-value", "contracts/order.avsc", check.Changed, trial.NoSafeOrder, missingDefault(), sharedScale("orders-value")),
+			subjectOf("refunds-value", "contracts/refund.avsc", check.Changed, trial.NoSafeOrder, sharedScale("refunds-value"), consumer),
+			subjectOf("users-value", "contracts/user.proto", check.Unchanged, trial.AnyOrder),
 		},
 	}
 }
 
 func accepted() *check.Result {
 	return &check.Result{Base: mainBranch(), Subjects: []check.Subject{
-		subjectOf("orders-value", "contracts/order.avsc", check.Changed, check.ConsumersFirst),
+		subjectOf("orders-value", "contracts/order.avsc", check.Changed, trial.ConsumersFirst),
 		subjectOf("users-value", "contracts/user.proto", check.Unchanged, ""),
 	}}
 }
@@ -127,7 +128,7 @@ func everywhere(text string) *check.Result {
 	waived.Waiver = &finding.Waiver{Reason: text, Owner: text, Expires: text}
 	return &check.Result{
 		ExitCode: 1, Base: &check.Base{Commit: "9f2c41d", Ref: text, ChosenBy: text}, Registry: &check.Registry{URL: text},
-		Subjects: []check.Subject{subjectOf(text, text, check.Changed, check.AnyOrder, f, waived)},
+		Subjects: []check.Subject{subjectOf(text, text, check.Changed, trial.AnyOrder, f, waived)},
 		Errors:   []check.Failure{{Class: check.GitFailure, Subject: text, Message: text, Hint: text}},
 	}
 }
@@ -142,7 +143,7 @@ func crowded(n int) *check.Result {
 		if i == n-1 {
 			f.Severity, f.Message = finding.Error, "the worst one"
 		}
-		result.Subjects = append(result.Subjects, subjectOf(fmt.Sprint("subject-", i), f.File, check.Changed, check.ProducersFirst, f))
+		result.Subjects = append(result.Subjects, subjectOf(fmt.Sprint("subject-", i), f.File, check.Changed, trial.ProducersFirst, f))
 	}
 	return result
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"github.com/schemagate/schemagate/internal/check"
+	"github.com/schemagate/schemagate/internal/trial"
 )
 
 // rollout is one deployment order, with the changed subjects that it holds for.
@@ -13,7 +14,7 @@ type rollout struct {
 // rolloutsOf lists the orders in use, the most demanding first.
 func rolloutsOf(result *check.Result) []rollout {
 	var rollouts []rollout
-	for _, order := range []check.Rollout{check.NoSafeOrder, check.ProducersFirst, check.ConsumersFirst, check.AnyOrder} {
+	for _, order := range []trial.Rollout{trial.NoSafeOrder, trial.ProducersFirst, trial.ConsumersFirst, trial.AnyOrder} {
 		r := rollout{words: rolloutWords(order)}
 		for _, subject := range result.Subjects {
 			if subject.Rollout == order && subject.Change != check.Unchanged {
@@ -27,15 +28,15 @@ func rolloutsOf(result *check.Result) []rollout {
 	return rollouts
 }
 
-func rolloutWords(order check.Rollout) string {
+func rolloutWords(order trial.Rollout) string {
 	switch order {
-	case check.AnyOrder:
+	case trial.AnyOrder:
 		return "deploy producers and consumers in any order"
-	case check.ConsumersFirst:
+	case trial.ConsumersFirst:
 		return "deploy consumers first, then producers"
-	case check.ProducersFirst:
+	case trial.ProducersFirst:
 		return "deploy producers first, then consumers once they have read the old messages"
-	case check.NoSafeOrder:
+	case trial.NoSafeOrder:
 		return "no order of deployment is safe"
 	}
 	return ""

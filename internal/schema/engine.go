@@ -2,6 +2,7 @@ package schema
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 
 	"github.com/schemagate/schemagate/internal/finding"
 )
@@ -69,6 +70,12 @@ type Schema interface {
 // Same reports whether two schemas, either of which may be nil, have the same content.
 func Same(a, b Schema) bool {
 	return a != nil && b != nil && a.Type() == b.Type() && a.Identity() == b.Identity()
+}
+
+// ShortIdentity ties a finding's fingerprint to one exact schema, so that its waiver covers no later change.
+func ShortIdentity(s Schema) string {
+	identity := s.Identity()
+	return hex.EncodeToString(identity[:6])
 }
 
 // Publication is a schema as it is registered.

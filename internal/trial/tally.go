@@ -1,10 +1,9 @@
-package check
+package trial
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
@@ -12,7 +11,7 @@ import (
 
 // tally merges a fact that holds against several versions into one finding.
 type tally struct {
-	*trial
+	*Trial
 	merged      []*mergedFinding
 	index       map[findingKey]*mergedFinding
 	inherited   []finding.Finding
@@ -30,8 +29,8 @@ type mergedFinding struct {
 }
 
 // add takes versions oldest first, so the newest one's wording and witness are kept.
-func (t *tally) add(f finding.Finding, old earlier, inReach bool) {
-	retained := t.retains(old) && !old.ID.Deleted
+func (t *tally) add(f finding.Finding, old Earlier, inReach bool) {
+	retained := t.Retains(old) && !old.ID.Deleted
 	if old.ID.Deleted || !inReach && !retained && !f.Lasting {
 		f.Severity = f.Severity.AtMost(finding.Warning)
 	}
@@ -56,7 +55,7 @@ func (t *tally) add(f finding.Finding, old earlier, inReach bool) {
 	merged.Finding, merged.inReach, merged.retained = f, merged.inReach || inReach, merged.retained || retained
 }
 
-func (t *tally) inherit(f finding.Finding, old earlier) {
+func (t *tally) inherit(f finding.Finding, old Earlier) {
 	if f.Severity == finding.Note {
 		return
 	}
@@ -77,14 +76,14 @@ func (t *tally) findings() []finding.Finding {
 
 // breaks says who is hurt, and by which standard.
 func (t *tally) breaks(f *mergedFinding) string {
-	versions := listVersions(f.Against)
+	versions := finding.ListVersions(f.Against)
 	var harm string
 	switch {
 	case f.DataSafe:
 		harm = "the registry's rules refuse this change from " + versions
-	case f.Direction == finding.Backward && isRefusal(f.Finding):
+	case f.Direction == finding.Backward && f.IsRefusal():
 		harm = "this schema cannot read records written with " + versions
-	case f.Direction == finding.Forward && isRefusal(f.Finding):
+	case f.Direction == finding.Forward && f.IsRefusal():
 		harm = "consumers on " + versions + " cannot read records written with this schema"
 	case f.Direction == finding.Backward:
 		return "records written with " + versions + " and read with this schema"
@@ -93,15 +92,15 @@ func (t *tally) breaks(f *mergedFinding) string {
 	default:
 		return "records written with " + versions + ", which share the topic with this schema's"
 	}
-	level := t.level()
+	level := t.Level()
 	if !level.Checks(f.Direction) {
-		level = t.enforced
+		level = t.Enforced
 	}
 	switch {
 	case f.inReach:
-		return fmt.Sprintf("%s is %s, and %s", t.subject, level, harm)
+		return fmt.Sprintf("%s is %s, and %s", t.Subject, level, harm)
 	case f.retained:
-		return fmt.Sprintf("%s has a retention of %s, and %s", t.subject, config.FormatDuration(*t.retention), harm)
+		return fmt.Sprintf("%s has a retention of %s, and %s", t.Subject, config.FormatDuration(*t.Retention), harm)
 	}
 	return fmt.Sprintf("%s; %s does not look there, but such records may still be on the topic", harm, level)
 }
@@ -115,31 +114,10 @@ func (t *tally) inheritedNote() []finding.Finding {
 		paths = append(paths, cmp.Or(f.Path, f.Rule))
 	}
 	slices.Sort(paths)
-	note := inheritedBreaks.At(t.place, "", "this change inherits findings that it did not cause, at %s", listOf(slices.Compact(paths)))
+	note := inheritedBreaks.At(t.Place, "", "this change inherits findings that it did not cause, at %s", finding.List(slices.Compact(paths)))
 	note.Against = t.inheritedBy
 	if len(note.Against) > 0 {
-		note.Message += ", against " + listVersions(note.Against)
+		note.Message += ", against " + finding.ListVersions(note.Against)
 	}
-	return t.rate([]finding.Finding{note})
-}
-
-func listVersions(versions []finding.Version) string {
-	names := make([]string, len(versions))
-	for i, version := range versions {
-		names[i] = version.String()
-	}
-	return listOf(names)
-}
-
-// listOf joins names for a sentence, leaving out the middle of a long list.
-func listOf(names []string) string {
-	const most = 5
-	last := len(names) - 1
-	switch {
-	case len(names) > most:
-		return fmt.Sprintf("%s, %d more and %s", strings.Join(names[:most-2], ", "), len(names)-most+1, names[last])
-	case len(names) > 1:
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return strings.Join(names, "")
+	return t.Rate([]finding.Finding{note})
 }

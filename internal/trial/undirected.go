@@ -1,4 +1,4 @@
-package check
+package trial
 
 import (
 	"slices"
@@ -10,8 +10,6 @@ import (
 
 // The parts of a trial that concern no direction.
 
-func (t *trial) compares() bool { return t.checks(finding.Backward) || t.checks(finding.Forward) }
-
 // outlined is a schema with its outline at hand. Schemas do not keep theirs, since they outlive a trial.
 type outlined struct {
 	schema.Schema
@@ -20,7 +18,7 @@ type outlined struct {
 
 func (o outlined) Outline() []schema.Element { return o.elements }
 
-func (t *trial) outlined(s schema.Schema) outlined {
+func (t *Trial) outlined(s schema.Schema) outlined {
 	if t.outlines[s] == nil {
 		t.outlines[s] = s.Outline()
 	}
@@ -28,26 +26,26 @@ func (t *trial) outlined(s schema.Schema) outlined {
 }
 
 // compareMeaning looks for changed units and the like, and reports whether values are misread for it.
-func (t *trial) compareMeaning(old *earlier, tally *tally) (misread bool) {
-	if old.Schema.Type() != t.candidate.Type() || !old.latest && !t.declaresMeaning() {
+func (t *Trial) compareMeaning(old *Earlier, tally *tally) (misread bool) {
+	if old.Schema.Type() != t.Candidate.Type() || !old.Latest && !t.declaresMeaning() {
 		return false
 	}
 	compare := func(current schema.Schema) []finding.Finding {
-		return t.meaning.Between(t.outlined(old.Schema), t.outlined(current), old.latest)
+		return t.Meaning.Between(t.outlined(old.Schema), t.outlined(current), old.Latest)
 	}
-	findings := compare(t.candidate)
-	misread = Harmful(findings)
+	findings := compare(t.Candidate)
+	misread = harmful(findings)
 	t.weighUndirected(findings, *old, tally, compare)
 	return misread
 }
 
 // compareSequence asks the engine for what only the whole run of versions shows.
-func (t *trial) compareSequence(tally *tally) {
-	sequenced, ok := t.candidate.(schema.Sequenced)
+func (t *Trial) compareSequence(tally *tally) {
+	sequenced, ok := t.Candidate.(schema.Sequenced)
 	if !ok {
 		return
 	}
-	versions := slices.DeleteFunc(slices.Clone(t.history), func(old earlier) bool { return old.Schema.Type() != t.candidate.Type() })
+	versions := slices.DeleteFunc(slices.Clone(t.History), func(old Earlier) bool { return old.Schema.Type() != t.Candidate.Type() })
 	schemas := make([]schema.Schema, len(versions))
 	for i, old := range versions {
 		schemas[i] = old.Schema
@@ -64,35 +62,35 @@ func (t *trial) compareSequence(tally *tally) {
 	}
 }
 
-func (t *trial) weighUndirected(findings []finding.Finding, old earlier, tally *tally, heirsOwn func(schema.Schema) []finding.Finding) {
-	if !t.compares() {
+func (t *Trial) weighUndirected(findings []finding.Finding, old Earlier, tally *tally, heirsOwn func(schema.Schema) []finding.Finding) {
+	if !t.Compares() {
 		return
 	}
 	inherited := t.inheritance(old, heirsOwn)
-	for _, f := range t.rate(findings) {
+	for _, f := range t.Rate(findings) {
 		if inherited(f) {
 			tally.inherit(f, old)
 		} else {
-			tally.add(f, old, old.latest || t.declared.Transitive() || t.enforced.Transitive())
+			tally.add(f, old, old.Latest || t.Transitive())
 		}
 	}
 }
 
 // review looks at the candidate alone, and at the step from the previous version.
-func (t *trial) review(previous *earlier, tally *tally) []finding.Finding {
+func (t *Trial) review(previous *Earlier, tally *tally) []finding.Finding {
 	var before schema.Schema
 	var oldOutline []schema.Element
-	if previous != nil && previous.Schema.Type() == t.candidate.Type() {
+	if previous != nil && previous.Schema.Type() == t.Candidate.Type() {
 		before, oldOutline = previous.Schema, t.outlined(previous.Schema).elements
 	}
 	findings := slices.Concat(
-		t.candidate.Review(before),
-		outline.ChangedDocs(outline.Pairs(oldOutline, t.outlined(t.candidate).elements)),
-		outline.AddedSecrets(oldOutline, t.outlined(t.candidate).elements))
-	inherited := t.inheritance(earlier{}, func(heir schema.Schema) []finding.Finding { return heir.Review(nil) })
+		t.Candidate.Review(before),
+		outline.ChangedDocs(outline.Pairs(oldOutline, t.outlined(t.Candidate).elements)),
+		outline.AddedSecrets(oldOutline, t.outlined(t.Candidate).elements))
+	inherited := t.inheritance(Earlier{}, func(heir schema.Schema) []finding.Finding { return heir.Review(nil) })
 	var kept []finding.Finding
-	for _, f := range t.rate(findings) {
-		if !t.compares() && before != nil {
+	for _, f := range t.Rate(findings) {
+		if !t.Compares() && before != nil {
 			f.Severity = f.Severity.AtMost(finding.Warning)
 		}
 		if inherited(f) {
