@@ -22,6 +22,7 @@ var layers = [][]string{
 	{"cli"},
 	{"release", "report", "adopt", "hook", "matrix", "audit", "rules"},
 	{"check"},
+	{"audience"},
 	{"trial"},
 	{"history", "sample"},
 	{"contract", "policy"},

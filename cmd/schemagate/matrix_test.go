@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/schemagate/schemagate/internal/audience"
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/git/gittest"
 	"github.com/schemagate/schemagate/internal/registry"
@@ -22,12 +23,12 @@ func matrixRows(t *testing.T, repo *gittest.Repo, args ...string) string {
 		t.Fatal(err)
 	}
 	var rows []string
-	add := func(name string, cells []check.Cell) {
+	add := func(name string, cells []audience.Cell) {
 		for _, cell := range cells {
 			if name += " " + string(cell.Result); cell.OutsideReplay {
 				name += "*"
 			}
-			equal(t, "whether a reason is given", len(cell.Reasons) > 0, cell.Result != check.Readable)
+			equal(t, "whether a reason is given", len(cell.Reasons) > 0, cell.Result != audience.Readable)
 		}
 		rows = append(rows, name)
 	}

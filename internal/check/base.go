@@ -21,7 +21,6 @@ type baseline struct {
 	git.Base
 	tree    git.Tree
 	set     *contract.Set
-	history *history.Git
 	removed []*baseItem
 	// configFault says why the base's own config could not be used.
 	configFault error
@@ -54,7 +53,7 @@ func (g *Gate) openBase(found git.Base) (*baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	base := &baseline{Base: found, tree: tree, history: g.Git(found.Commit), elsewhere: sync.OnceValue(g.editsElsewhere)}
+	base := &baseline{Base: found, tree: tree, elsewhere: sync.OnceValue(g.editsElsewhere)}
 	return base, g.discoverBase(base)
 }
 
@@ -87,7 +86,7 @@ func (g *Gate) loadBase(base *baseline, err error) error {
 }
 
 func (g *Gate) forgetBase() {
-	g.base = nil
+	g.base, g.inventory.Base = nil, nil
 	for _, item := range g.Items {
 		item.old, item.moved, item.Change = nil, nil, Changed
 	}
@@ -104,7 +103,7 @@ func (g *Gate) useBase(base *baseline) error {
 		g.forgetBase()
 		return err
 	}
-	g.base = base
+	g.base, g.inventory.Base, g.inventory.BaseConfigInvalid = base, base.set, base.configFault != nil
 	parallel.Each(g.Items, func(item *Item) { item.Change = changeOf(item) })
 	return nil
 }
@@ -114,9 +113,9 @@ func (g *Gate) discoverBase(base *baseline) error {
 	cfg, err := g.Set.Config, error(nil)
 	switch _, absent := g.Set.Tree.BlobID(cfg.File); {
 	case cfg.File == "":
-		cfg, err = g.loadFirst(base.tree, config.FileName)
+		cfg, err = g.configs.LoadFirst(base.tree, config.FileName)
 	case fs.ValidPath(cfg.File) && absent == nil:
-		cfg, err = g.loadFirst(base.tree, cfg.File, config.FileName)
+		cfg, err = g.configs.LoadFirst(base.tree, cfg.File, config.FileName)
 	}
 	if err == nil {
 		environment, declared := cfg.Environments[g.options.Env]
@@ -207,7 +206,7 @@ func (g *Gate) edited() bool {
 	}
 	return len(g.base.removed) > 0 || slices.ContainsFunc(slices.Compact(slices.Sorted(slices.Values(configs))), g.differs) ||
 		slices.ContainsFunc(g.Items, func(item *Item) bool {
-			return !item.sameFiles() || g.samplesEdited(item) || slices.ContainsFunc(item.OlderFiles, g.differs)
+			return !item.sameFiles() || g.inventory.SamplesEdited(item.Contract, item.oldContract()) || slices.ContainsFunc(item.OlderFiles, g.differs)
 		})
 }
 
@@ -223,3 +222,6 @@ func (g *Gate) baseVersion(item *Item) *history.Version {
 	id := finding.Version{Source: finding.FromGit, Commit: g.base.Commit}
 	return &history.Version{ID: id, Schema: old}
 }
+
+// differs reports whether a file is not as the base has it.
+func (g *Gate) differs(file string) bool { return g.Set.Differs(g.base.set, file) }

@@ -20,7 +20,7 @@ func (r *review) judgeByGit(candidate schema.Schema) {
 		r.judgeVersionFiles(candidate)
 		return
 	}
-	versions, err := r.gitVersions(candidate)
+	versions, err := r.gitVersions()
 	var heir schema.Schema
 	if r.item.old != nil && len(versions) > 0 {
 		heir = versions[len(versions)-1].Schema
@@ -38,16 +38,11 @@ func (r *review) judgeByGit(candidate schema.Schema) {
 }
 
 // gitVersions returns what it could read, even with an error.
-func (r *review) gitVersions(candidate schema.Schema) ([]history.Version, error) {
+func (r *review) gitVersions() ([]history.Version, error) {
 	g, item := r.gate, r.item
-	if g.base == nil || item.moved != nil {
+	query, own := r.historyQuery(item.Settings.HistorySince)
+	if g.base == nil || !own {
 		return nil, nil
-	}
-	query := history.Query{Contract: item.Contract, Graph: item.Graph, Record: candidate.Name(), Since: item.Settings.HistorySince}
-	if item.old != nil {
-		query.Contract, query.Graph = item.old.Contract, item.old.graph
-	} else if _, err := g.base.tree.BlobID(item.File); err == nil && len(g.base.set.OfFile(item.File)) > 0 {
-		return nil, nil // one more subject for a file that has others: nothing was written under it yet
 	}
 	base := g.baseVersion(item)
 	if g.options.History == BaseHistory || r.standard.Level() == schema.None {
@@ -59,7 +54,7 @@ func (r *review) gitVersions(candidate schema.Schema) ([]history.Version, error)
 		}
 		query.Limit = 1
 	}
-	chain, err := g.base.history.Versions(query)
+	chain, err := r.walk(query)
 	if err != nil && base != nil {
 		return []history.Version{*base}, err
 	}
@@ -98,7 +93,7 @@ func (r *review) guardStaleBranch(candidate schema.Schema) {
 	if r.item.old != nil {
 		then = r.item.old.Contract
 	}
-	graph, atTip, err := base.history.At(base.Tip, then)
+	graph, atTip, err := r.gate.Git(base.Commit).At(base.Tip, then)
 	if err != nil {
 		r.trouble(err)
 		return

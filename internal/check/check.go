@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/history"
+	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -23,19 +25,28 @@ func (g *Gate) Check() *Result {
 
 // reviewSelected does the work on each selected contract, and returns the outcomes in order.
 func (g *Gate) reviewSelected(work func(*review)) []Subject {
-	var reviews []*review
-	for _, item := range g.Selected() {
-		reviews = append(reviews, g.newReview(item))
-	}
+	items := g.Selected()
 	// Touched contracts go first, so that the others fill the wait for their history.
-	touched := slices.DeleteFunc(slices.Clone(reviews), func(r *review) bool { return !r.touched })
-	others := slices.DeleteFunc(slices.Clone(reviews), func(r *review) bool { return r.touched })
-	parallel.EachOf(g.workers(), append(touched, others...), work)
-	var subjects []Subject
-	for _, r := range reviews {
-		subjects = append(subjects, r.Subject)
+	var touched, others []int
+	for i, item := range items {
+		if g.touches(item) {
+			touched = append(touched, i)
+		} else {
+			others = append(others, i)
+		}
 	}
+	subjects := make([]Subject, len(items))
+	parallel.EachOf(g.workers(), append(touched, others...), func(i int) {
+		r := g.newReview(items[i]) // it is dropped at once, with the versions that it read
+		work(r)
+		subjects[i] = r.Subject
+	})
 	return subjects
+}
+
+// touches reports whether the change edits the contract, or the user asks for it.
+func (g *Gate) touches(item *Item) bool {
+	return g.options.All || item.Named || item.Change != Unchanged
 }
 
 func (g *Gate) newResult() *Result {
@@ -67,6 +78,7 @@ type review struct {
 	touched bool
 	// refusal is set where the registry would not take the candidate.
 	refusal *refusal
+	chains  memo.Map[history.Query, history.Chain]
 }
 
 func (g *Gate) newReview(item *Item) *review {
@@ -74,7 +86,7 @@ func (g *Gate) newReview(item *Item) *review {
 		Declared: cmp.Or(item.Settings.Compatibility, schema.DefaultLevel), JSONPolicy: item.Settings.JSONPolicy,
 		Retention: item.Settings.Retention, Meaning: g.Set.Config.Meaning, Now: g.options.Now,
 	}}
-	r.touched = r.asked() || item.Change != Unchanged
+	r.touched = g.touches(item)
 	r.Subject = Subject{
 		Subject: item.Subject, File: item.File, Type: item.Type, Change: item.Change,
 		Level: r.standard.Level(), LevelFrom: "the default", Owner: item.Settings.Owner,
@@ -84,9 +96,6 @@ func (g *Gate) newReview(item *Item) *review {
 	}
 	return r
 }
-
-// asked reports whether the user asked for the contract, changed or not.
-func (r *review) asked() bool { return r.gate.options.All || r.item.Named }
 
 func (r *review) run() {
 	// A bug that one schema runs into hides no other result.
@@ -106,7 +115,8 @@ func (r *review) run() {
 			r.Findings[i].Severity = r.Findings[i].Severity.AtMost(finding.Warning)
 		}
 	}
-	r.judgeDeclarations()
+	r.requireSettings()
+	r.judgeAudience()
 	r.guardSettings()
 	r.gate.policy.Waive(r.item.Name, r.Findings)
 	r.standByRefusal()

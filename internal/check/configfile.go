@@ -30,7 +30,7 @@ func (g *Gate) loadConfig(tree git.Tree) (*config.Config, config.Environment, er
 
 func (g *Gate) readConfig(tree git.Tree) (*config.Config, error) {
 	if g.options.Config == "" {
-		cfg, err := g.loadFirst(tree, config.FileName)
+		cfg, err := g.configs.LoadFirst(tree, config.FileName)
 		if _, misnamed := tree.BlobID("schemagate.yml"); err == nil && cfg.File == "" && misnamed == nil {
 			return nil, fmt.Errorf("schemagate.yml is not read; rename it to %s", config.FileName)
 		}
@@ -42,16 +42,6 @@ func (g *Gate) readConfig(tree git.Tree) (*config.Config, error) {
 	}
 	name = g.fromDir(g.options.Config)
 	return config.Load(withOutsideFile{Tree: tree, name: name}, name)
-}
-
-// loadFirst loads the first of the names that the tree has, or gives the empty config.
-func (g *Gate) loadFirst(tree git.Tree, names ...string) (*config.Config, error) {
-	for _, name := range names {
-		if cfg, err := g.configs.Load(tree, name); !errors.Is(err, fs.ErrNotExist) {
-			return cfg, err
-		}
-	}
-	return &config.Config{}, nil
 }
 
 // withOutsideFile adds a config that is not part of the repository to a tree.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/schemagate/schemagate/internal/audience"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/finding"
@@ -85,7 +86,8 @@ type Gate struct {
 	// live is nil without a registry, and once the registry has failed as a whole.
 	live      *history.Registry
 	configs   config.Loader
-	inventory inventory
+	archive   *history.Archive
+	inventory *audience.Inventory
 
 	mu       sync.Mutex
 	failures []Failure
@@ -125,6 +127,11 @@ func (g *Gate) open() error {
 	g.fail("", joinFaults(g.Set.Faults))
 	base := parallel.Start(g.findBase)
 	g.connect()
+	g.archive = &history.Archive{Repository: g.Repository, Catalog: g.catalog, Set: g.Set, Configs: &g.configs, Fetch: g.fetchIfPossible, Anchor: g.anchor}
+	g.inventory = &audience.Inventory{
+		Set: g.Set, Archive: g.archive, Live: g.live, Offline: g.options.Registry == nil, Environment: g.options.Env,
+		All: g.options.All, InHook: g.options.Candidate == Staged, FullHistory: g.options.History == FullHistory,
+	}
 	g.loadItems()
 	g.fail("", g.loadBase(base()))
 	return g.selectItems()
@@ -189,9 +196,7 @@ func (g *Gate) connect() {
 func (g *Gate) Live() *history.Registry { return g.live }
 
 // Git returns a reader of the history that ends at a commit.
-func (g *Gate) Git(commit string) *history.Git {
-	return history.NewGit(g.Repository, commit, g.catalog, g.Set, g.fetchIfPossible)
-}
+func (g *Gate) Git(commit string) *history.Git { return g.archive.Git(commit) }
 
 func joinFaults(faults []*config.Error) error {
 	errs := make([]error, len(faults))

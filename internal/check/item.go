@@ -42,6 +42,14 @@ func (i *Item) Schema() (schema.Schema, []finding.Finding) {
 	return linked, slices.Clone(faults)
 }
 
+// oldContract is the contract at the base, or nil.
+func (i *Item) oldContract() *contract.Contract {
+	if i.old == nil {
+		return nil
+	}
+	return i.old.Contract
+}
+
 // ItemOf returns the item of one of the Set's contracts.
 func (g *Gate) ItemOf(c *contract.Contract) *Item { return g.items[c] }
 
@@ -142,7 +150,7 @@ func (g *Gate) selectPath(pattern string, removed []*baseItem) (matched bool) {
 	matches := func(file string) bool { return contract.Matches(pattern, file) }
 	for _, item := range g.Items {
 		named := matches(item.File) || slices.ContainsFunc(item.OlderFiles, matches)
-		if named || slices.ContainsFunc(g.declarationFiles(item), matches) || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, matches) || item.old != nil && matches(item.old.File) {
+		if named || slices.ContainsFunc(g.inventory.Files(item.Contract, item.oldContract()), matches) || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, matches) || item.old != nil && matches(item.old.File) {
 			item.Selected, item.Named, matched = true, item.Named || named, true
 		}
 	}

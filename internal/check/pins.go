@@ -48,8 +48,6 @@ type typeMove struct {
 	from, to *schema.Pin
 }
 
-func trusts(version schema.Schema) bool { return len(version.(schema.Trusting).Trusted()) > 0 }
-
 func uses(version schema.Schema, name string) bool {
 	source := version.(schema.Trusting).Source(name)
 	return source.Readable || len(source.Pins) > 0

@@ -42,8 +42,8 @@ func (g *Gate) Retire(subject string) Retirement {
 	for _, item := range items {
 		r := g.newReview(item)
 		r.Change, r.touched = Unchanged, true
-		for _, consumer := range g.consumersIn(g.Set.Config, item.Name) {
-			r.report(about(consumer, retireConsumer.At(consumer.Place, "", "%s still reads %s", describeConsumer(consumer), item.Subject)))
+		for _, consumer := range g.inventory.Consumers(item.Name) {
+			r.report(consumer.Tag(retireConsumer.At(consumer.Place, "", "%s still reads %s", consumer.Describe(), item.Subject)))
 		}
 		r.findReferrers()
 		r.findRegisteredReferrers()
@@ -152,7 +152,7 @@ func (r *review) awaitRetention() {
 		r.report(f)
 		return
 	}
-	switch since, err := r.gate.declaredSince(item.Contract, stopped); {
+	switch since, err := r.gate.archive.DeclaredSince(item.Contract, r.gate.options.Env, stopped); {
 	case !since.IsZero() && now.Sub(since) >= *retention:
 	case err != nil:
 		r.trouble(err)
@@ -161,6 +161,6 @@ func (r *review) awaitRetention() {
 		f.Fix = "commit it, and wait until the retention has run out"
 		r.report(f)
 	default:
-		r.report(retireRetention.At(item.Place, "retention", "writes to %s stopped on %s, and its retention of %s %s", item.Subject, day(since), period, endOf(since, *retention)))
+		r.report(retireRetention.At(item.Place, "retention", "writes to %s stopped on %s, and its retention of %s %s", item.Subject, config.FormatDay(since), period, config.FormatEnd(since, *retention)))
 	}
 }

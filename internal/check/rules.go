@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/schemagate/schemagate/internal/audience"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format"
 	"github.com/schemagate/schemagate/internal/outline"
@@ -14,9 +15,9 @@ import (
 
 // Rules lists every rule of the product, by ID.
 func Rules() []finding.Rule {
-	rules := slices.Concat(format.Rules(), resolve.Rules(), outline.Rules(), policy.Rules(), trial.Rules(), registryRules(), releaseRules(), consumerRules(), sampleRules(), lifecycleRules(), []finding.Rule{
+	rules := slices.Concat(format.Rules(), resolve.Rules(), outline.Rules(), policy.Rules(), trial.Rules(), audience.Rules(), registryRules(), releaseRules(), retireRules(), []finding.Rule{
 		keyChanged, levelNone, contractRemoved, subjectMoved, subjectRenamed, versionRewritten, pinUnchecked,
-		notChecked, versionSkipped, historyCut, staleBranch, baseUncertain,
+		settingMissing, notChecked, versionSkipped, historyCut, staleBranch, baseUncertain,
 	})
 	slices.SortFunc(rules, func(a, b finding.Rule) int { return cmp.Compare(a.ID, b.ID) })
 	return rules
@@ -64,6 +65,12 @@ var (
 		Summary: "a pinned reference moved in a run without a registry",
 		Why:     "Only the registry holds a pinned version. Without it, nothing is known about a move to another version, or between a pinned type and a local one.",
 		Fix:     "run the check with the registry or with --snapshot",
+	}
+	settingMissing = finding.Rule{
+		ID: "governance/setting-missing", Kind: finding.Policy, Severity: finding.Error,
+		Summary: "a contract lacks a setting that the config requires",
+		Why:     "Without an owner, a level, a retention or a sensitivity, nobody knows whom to ask or what the data needs.",
+		Fix:     "declare it in the contract's entry in schemagate.yaml, or under `defaults`",
 	}
 	notChecked = finding.Rule{
 		ID: "contract/not-checked", Kind: finding.Policy, Severity: finding.Warning,

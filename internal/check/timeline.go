@@ -3,20 +3,13 @@ package check
 import (
 	"cmp"
 	"slices"
-	"time"
 
+	"github.com/schemagate/schemagate/internal/audience"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/trial"
 )
-
-// timeline is the versions that a subject's messages were written with, oldest first.
-type timeline struct {
-	versions []trial.Earlier
-	// cut is the error of a shallow clone that may hide older ones.
-	cut error
-}
 
 // anchor is the commit whose history dates things: the base, or else HEAD. It is "" where there is none.
 func (g *Gate) anchor() (string, error) {
@@ -30,42 +23,62 @@ func (g *Gate) anchor() (string, error) {
 }
 
 // timeline reads the registry's versions where it has the subject, and otherwise git's.
-func (g *Gate) timeline(item *Item) (timeline, error) {
+func (r *review) timeline() (audience.Timeline, error) {
+	g, item := r.gate, r.item
 	var live Standing
 	if g.live != nil {
 		if err := g.readVersions(item, &live); err != nil {
-			return timeline{}, err
+			return audience.Timeline{}, err
 		}
 	}
 	if live.Latest == nil {
-		chain, err := g.committedVersions(item, item.Settings.HistorySince)
-		return timeline{versions: trial.InSequence(chain.Versions), cut: chain.Cut}, err
+		chain, err := r.committedVersions(item.Settings.HistorySince)
+		return audience.Timeline{Versions: trial.InSequence(chain.Versions), Cut: chain.Cut}, err
 	}
 	base := g.baseVersion(item)
 	if base != nil && !slices.ContainsFunc(live.versions, func(version history.Version) bool { return schema.Same(version.Schema, base.Schema) }) {
 		live.versions = append(live.versions, *base) // it awaits release
 	}
-	return timeline{versions: trial.InSequence(live.versions)}, nil
+	return audience.Timeline{Versions: trial.InSequence(live.versions)}, nil
 }
 
-// committedVersions returns the contract's dated versions up to the anchor.
-func (g *Gate) committedVersions(item *Item, since string) (history.Chain, error) {
-	commit, err := g.anchor()
-	if err != nil || commit == "" || item.moved != nil {
-		return history.Chain{}, err
-	}
-	query := history.Query{Contract: item.Contract, Graph: item.Graph, Since: since}
+// historyQuery asks for the contract's versions in git. It is false where those are another subject's.
+func (r *review) historyQuery(since string) (history.Query, bool) {
+	g, item := r.gate, r.item
+	candidate, _ := item.link()
+	query := history.Query{Contract: item.Contract, Graph: item.Graph, Record: candidate.Name(), Since: since}
 	if item.old != nil {
 		query.Contract, query.Graph = item.old.Contract, item.old.graph
 	}
-	if len(query.Contract.OlderFiles) == 0 {
-		return g.gitAt(commit).Versions(query)
+	// Nothing was written yet under one more subject for a file that has others.
+	added := item.old == nil && g.base != nil && len(g.base.set.OfFile(item.File)) > 0
+	return query, item.moved == nil && !added
+}
+
+// walk follows a contract back from the anchor, once for the level and the consumers alike.
+func (r *review) walk(query history.Query) (history.Chain, error) {
+	return r.chains.Get(query, func() (history.Chain, error) {
+		commit, err := r.gate.anchor()
+		if err != nil || commit == "" {
+			return history.Chain{}, err
+		}
+		return r.gate.Git(commit).Versions(query)
+	})
+}
+
+// committedVersions returns the contract's dated versions up to the anchor.
+func (r *review) committedVersions(since string) (chain history.Chain, err error) {
+	query, own := r.historyQuery(since)
+	if !own {
+		return chain, nil
 	}
-	var chain history.Chain
+	if len(query.Contract.OlderFiles) == 0 {
+		return r.walk(query)
+	}
 	for _, file := range append(slices.Clone(query.Contract.OlderFiles), query.Contract.File) {
-		own := *query.Contract
-		own.File = file
-		part, err := g.gitAt(commit).Versions(history.Query{Contract: &own})
+		single := *query.Contract
+		single.File = file
+		part, err := r.walk(history.Query{Contract: &single})
 		if err != nil {
 			return chain, err
 		}
@@ -76,15 +89,4 @@ func (g *Gate) committedVersions(item *Item, since string) (history.Chain, error
 		}
 	}
 	return chain, nil
-}
-
-// inWindow reports whether a consumer that replays so far back meets messages of the version.
-// Without a replay it meets the latest alone. An unknown date is inside.
-func inWindow(old trial.Earlier, replay *time.Duration, now time.Time) bool {
-	return old.Latest || old.WrittenWithin(replay, now)
-}
-
-// hides reports whether a shallow clone ends inside a replay window.
-func (t timeline) hides(replay *time.Duration, now time.Time) bool {
-	return t.cut != nil && replay != nil && (len(t.versions) == 0 || now.Sub(t.versions[0].Time) <= *replay)
 }

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -129,6 +130,20 @@ type Consumer struct {
 	Place                      finding.Place
 }
 
+// Describe names the consumer and its owner in a sentence.
+func (c *Consumer) Describe() string {
+	if c.Owner == "" {
+		return "consumer " + c.Name
+	}
+	return fmt.Sprintf("consumer %s (owner: %s)", c.Name, c.Owner)
+}
+
+// Tag ties a finding to the consumer.
+func (c *Consumer) Tag(f finding.Finding) finding.Finding {
+	f.Consumer = &finding.Consumer{Name: c.Name, Owner: c.Owner}
+	return f
+}
+
 // Use is one field that a consumer depends on.
 type Use struct {
 	Field string
@@ -140,6 +155,17 @@ type Reader struct {
 	File    string
 	Version int
 	Ref     string
+}
+
+// Describe names the reader in a sentence.
+func (r Reader) Describe() string {
+	switch {
+	case r.Version != 0:
+		return fmt.Sprintf("version %d", r.Version)
+	case r.Ref != "":
+		return "ref " + r.Ref
+	}
+	return r.File
 }
 
 // Release holds the settings of the release job.

@@ -31,6 +31,17 @@ func FormatDuration(d time.Duration) string {
 	return fmt.Sprintf("%dh", d/time.Hour)
 }
 
+// FormatDay writes the day of a moment in UTC.
+func FormatDay(moment time.Time) string { return moment.UTC().Format(time.DateOnly) }
+
+// FormatEnd ends a sentence about a period that is still running.
+func FormatEnd(start time.Time, period time.Duration) string {
+	if period == Forever {
+		return "never ends"
+	}
+	return "runs until " + start.Add(period).UTC().Format("2006-01-02 15:04 MST")
+}
+
 var durationSyntax = lazyRegexp(durationPattern)
 
 func parseDuration(text string) (time.Duration, error) {

@@ -152,3 +152,13 @@ func checkConsumersDiffer(consumers []Consumer, found faults) {
 		}
 	}
 }
+
+// LoadFirst loads the first of the names that exists, or gives the empty config.
+func (l *Loader) LoadFirst(files Files, names ...string) (*Config, error) {
+	for _, name := range names {
+		if config, err := l.Load(files, name); !errors.Is(err, fs.ErrNotExist) {
+			return config, err
+		}
+	}
+	return &Config{}, nil
+}

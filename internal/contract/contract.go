@@ -77,6 +77,13 @@ type Set struct {
 // OfFile lists the contracts that a file serves.
 func (s *Set) OfFile(path string) []*Contract { return s.byFile[path] }
 
+// Differs reports whether a file is not as another set's tree has it. An absent or unreadable file has no ID.
+func (s *Set) Differs(other *Set, file string) bool {
+	own, _ := s.Tree.BlobID(file)
+	others, _ := other.Tree.BlobID(file)
+	return own != others
+}
+
 // Fetch supplies a version that a config pins.
 type Fetch func(referrer string, pin schema.Pin) (*schema.File, error)
 
@@ -124,6 +131,7 @@ func (c *Catalog) Open(tree resolve.Tree, cfg *config.Config, likely func(string
 	set := &Set{Config: cfg, Tree: tree, catalog: c}
 	set.resolver = &resolve.Resolver{
 		Library: c.Library, Tree: tree, ImportRoots: cfg.ImportRoots, Likely: likely, TypeOf: declaredTypes(cfg),
+		Lasting: func(path string) bool { return len(set.byFile[path]) > 0 },
 		Hidden: func(path string) bool {
 			return set.excluded(path) && set.importRoot(path) == "" || set.isAuxiliary(path)
 		},

@@ -33,6 +33,26 @@ func Renames(before, after Tree, added []string) (map[string]string, error) {
 	return m.found, nil
 }
 
+// SameContentIn finds a file of one tree in an earlier one, unedited but perhaps moved. It returns "" if it is not there.
+func SameContentIn(before, after Tree, file string) (string, error) {
+	id, err := after.BlobID(file)
+	if err != nil {
+		return "", err
+	}
+	then, absent := before.BlobID(file)
+	if absent != nil {
+		origins, err := Renames(before, after, []string{file})
+		if file = origins[file]; err != nil || file == "" {
+			return "", err
+		}
+		then, _ = before.BlobID(file) // it was listed a moment ago
+	}
+	if then != id {
+		return "", nil
+	}
+	return file, nil
+}
+
 // vanished lists the files that are only in before, and have the extension of an added one.
 func vanished(before, after Tree, added []string) ([]string, error) {
 	candidates, err := possiblyGone(before, after)

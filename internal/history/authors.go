@@ -61,7 +61,7 @@ func (g *Git) commitAt(hash string) (git.Commit, error) {
 
 // blobAt is "" for a file that the commit lacks.
 func (g *Git) blobAt(commit, file string) (string, error) {
-	tree, err := g.trees.Get(commit, func() (git.Tree, error) { return g.repository.Tree(commit) })
+	tree, err := g.tree(commit)
 	if err != nil {
 		return "", err
 	}

@@ -57,9 +57,6 @@ func NewGit(repository *git.Repository, commit string, catalog *contract.Catalog
 	return g
 }
 
-// Log returns the chain of commits.
-func (g *Git) Log() (*git.History, error) { return g.log() }
-
 // topFolders lists the folders at the root that hold contracts or what they import.
 func topFolders(set *contract.Set) []string {
 	folders := map[string]bool{}
@@ -204,7 +201,7 @@ func (g *Git) versionAt(tree git.Tree, c contract.Contract, likely func(string, 
 
 // At reads the contract as any commit has it. The schema is nil where the file is absent or invalid.
 func (g *Git) At(commit string, c *contract.Contract) (*resolve.Graph, schema.Schema, error) {
-	tree, err := g.repository.Tree(commit)
+	tree, err := g.tree(commit)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -213,4 +210,8 @@ func (g *Git) At(commit string, c *contract.Contract) (*resolve.Graph, schema.Sc
 	}
 	graph, linked, _, err := g.versionAt(tree, *c, nil)
 	return graph, linked, err
+}
+
+func (g *Git) tree(commit string) (git.Tree, error) {
+	return g.trees.Get(commit, func() (git.Tree, error) { return g.repository.Tree(commit) })
 }

@@ -69,13 +69,18 @@ func (w *walk) followRename(added int) error {
 }
 
 func (w *walk) renames(commit int, added []string) (map[string]string, error) {
-	after, err := w.log.Tree(commit)
-	if err != nil {
-		return nil, err
-	}
-	before, err := w.log.Tree(commit + 1)
+	before, after, err := treesAround(w.log, commit)
 	if err != nil {
 		return nil, err
 	}
 	return git.Renames(before, after, added)
+}
+
+// treesAround returns the trees before and after the commit at an index of the history.
+func treesAround(log *git.History, index int) (before, after git.Tree, err error) {
+	if after, err = log.Tree(index); err != nil {
+		return nil, nil, err
+	}
+	before, err = log.Tree(index + 1)
+	return before, after, err
 }

@@ -1,8 +1,10 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/finding"
@@ -34,6 +36,22 @@ func (r *Registry) Link(ctx context.Context, stored *registry.Version, options s
 		return Version{}, unreadable(faults[0])
 	}
 	return Version{ID: IDOf(stored), Schema: linked, Time: stored.Time}, nil
+}
+
+// Numbered reads the version of a contract's subject that has the number.
+func (r *Registry) Numbered(ctx context.Context, c *contract.Contract, number int) (Version, error) {
+	stored, err := r.Source.Versions(ctx, c.Subject)
+	if err != nil {
+		return Version{}, err
+	}
+	var numbers []string
+	for i, version := range stored {
+		if version.Version == number {
+			return r.Link(ctx, &stored[i], c.LinkOptions())
+		}
+		numbers = append(numbers, strconv.Itoa(version.Version))
+	}
+	return Version{}, AbsentError(fmt.Sprintf("the registry has no version %d of %s; it has %s", number, c.Subject, cmp.Or(finding.List(numbers), "none")))
 }
 
 // IDOf identifies a stored version in reports.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemagate/schemagate/internal/audience"
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/report"
 )
@@ -74,7 +75,7 @@ func writeOverview(out *bytes.Buffer, sheets []sheet) {
 	for i, s := range sheets {
 		var broken []string
 		for _, consumer := range s.Consumers {
-			if slices.ContainsFunc(consumer.Reads, func(c check.Cell) bool { return cell{Cell: c}.breaks() }) {
+			if slices.ContainsFunc(consumer.Reads, func(c audience.Cell) bool { return cell{Cell: c}.breaks() }) {
 				broken = append(broken, `<span class="no">`+escape(consumer.Name)+"</span>")
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/schemagate/schemagate/internal/audience"
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/report"
 )
@@ -37,10 +38,10 @@ const legend = "Rows read, columns write. risk: read, but a value may be lost or
 
 // sheet is a grid as every format for people lays it out.
 type sheet struct {
-	check.Grid
+	audience.Grid
 	tables []table
 	// notes holds each distinct reason once; cells point at them by letter.
-	notes []check.Reason
+	notes []audience.Reason
 }
 
 type table struct {
@@ -54,14 +55,14 @@ type row struct {
 }
 
 type cell struct {
-	check.Cell
+	audience.Cell
 	notes []int
 }
 
-func sheetOf(grid check.Grid) sheet {
+func sheetOf(grid audience.Grid) sheet {
 	s := sheet{Grid: grid}
-	numbers := map[check.Reason]int{}
-	newRow := func(name, detail string, reads []check.Cell) row {
+	numbers := map[audience.Reason]int{}
+	newRow := func(name, detail string, reads []audience.Cell) row {
 		r := row{name: name, detail: detail}
 		for _, read := range reads {
 			c := cell{Cell: read}
@@ -88,7 +89,7 @@ func sheetOf(grid check.Grid) sheet {
 	return s
 }
 
-func describeVersion(version check.VersionRow) string {
+func describeVersion(version audience.VersionRow) string {
 	switch {
 	case version.Origin == nil:
 		return "work tree"
@@ -98,7 +99,7 @@ func describeVersion(version check.VersionRow) string {
 	return version.Origin.String() + ", " + version.Time.UTC().Format(time.DateOnly)
 }
 
-func describeConsumer(consumer check.ConsumerRow) string {
+func describeConsumer(consumer audience.ConsumerRow) string {
 	return joinLabelled("owner ", consumer.Owner, "reader ", consumer.Reader, "replay ", consumer.Replay)
 }
 
@@ -187,4 +188,4 @@ func describeReferences(m *check.Matrix, subject string) string {
 	return joinLabelled("refers to ", strings.Join(to, " and "), "referred to by ", strings.Join(from, " and "))
 }
 
-func (c cell) breaks() bool { return c.Result == check.Unreadable && !c.OutsideReplay }
+func (c cell) breaks() bool { return c.Result == audience.Unreadable && !c.OutsideReplay }

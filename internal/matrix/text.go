@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/schemagate/schemagate/internal/audience"
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/report"
 )
@@ -66,7 +67,7 @@ func (c cell) paint(text string, color bool) string {
 	if !color {
 		return text
 	}
-	code := map[check.Readability]string{check.Readable: "32", check.Risky: "33", check.Unreadable: "1;31"}[c.Result]
+	code := map[audience.Readability]string{audience.Readable: "32", audience.Risky: "33", audience.Unreadable: "1;31"}[c.Result]
 	if c.OutsideReplay || code == "" {
 		code = "2"
 	}

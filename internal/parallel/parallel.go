@@ -14,11 +14,16 @@ func Each[T any](items []T, do func(T)) {
 	EachOf(runtime.GOMAXPROCS(0), items, do)
 }
 
-// EachOf is Each with a given number of workers. A panic in one of them is raised
-// again in the caller, where it can be recovered.
+// EachOf is Each with a given number of workers.
 func EachOf[T any](workers int, items []T, do func(T)) {
-	if len(items) == 1 {
-		do(items[0])
+	Times(workers, len(items), func(i int) { do(items[i]) })
+}
+
+// Times calls do with each number below count. A panic in a worker is raised
+// again in the caller, where it can be recovered.
+func Times(workers, count int, do func(int)) {
+	if count == 1 {
+		do(0)
 		return
 	}
 	var (
@@ -26,15 +31,15 @@ func EachOf[T any](workers int, items []T, do func(T)) {
 		group   sync.WaitGroup
 		crashed atomic.Pointer[string]
 	)
-	for range min(workers, len(items)) {
+	for range min(workers, count) {
 		group.Go(func() {
 			defer func() {
 				if cause := recover(); cause != nil {
 					crashed.Store(new(withTrace(cause)))
 				}
 			}()
-			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
-				do(items[i])
+			for i := next.Add(1) - 1; i < int64(count); i = next.Add(1) - 1 {
+				do(int(i))
 			}
 		})
 	}
@@ -65,11 +70,8 @@ func withTrace(cause any) string { return fmt.Sprintf("%v\n%s", cause, debug.Sta
 
 // Try returns the result and the error for every item, in order.
 func Try[T, R any](workers int, items []T, do func(T) (R, error)) ([]R, []error) {
-	results, errs, indexes := make([]R, len(items)), make([]error, len(items)), make([]int, len(items))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	EachOf(workers, indexes, func(i int) { results[i], errs[i] = do(items[i]) })
+	results, errs := make([]R, len(items)), make([]error, len(items))
+	Times(workers, len(items), func(i int) { results[i], errs[i] = do(items[i]) })
 	return results, errs
 }
 

@@ -26,6 +26,7 @@ type Tree interface {
 type Library struct {
 	engine func(schema.Type) schema.Engine
 	parsed memo.Map[blob, *Parsed]
+	recent recent
 }
 
 type blob struct {
@@ -86,7 +87,7 @@ func (p *Parsed) isMainly(symbol string) bool {
 	return len(defined) > 0 && defined[len(defined)-1] == symbol
 }
 
-// read parses a file of a tree. Keep is false for a text that will hardly be met again.
+// read parses a file of a tree. Keep is false for a text that is not worth its memory for the whole run.
 func (l *Library) read(tree Tree, path string, syntax schema.Syntax, keep bool) (*Parsed, string, error) {
 	id, err := tree.BlobID(path)
 	if errors.Is(err, git.ErrBadLink) {
@@ -103,10 +104,16 @@ func (l *Library) read(tree Tree, path string, syntax schema.Syntax, keep bool) 
 		return l.Parse(data, syntax), nil
 	}
 	key := blob{id, syntax}
-	if !keep && !l.parsed.Has(key) {
-		parsed, err := parse()
+	if keep || l.parsed.Has(key) {
+		parsed, err := l.parsed.Get(key, parse)
 		return parsed, id, err
 	}
-	parsed, err := l.parsed.Get(key, parse)
-	return parsed, id, err
+	parsed := l.recent.get(key)
+	if parsed == nil {
+		if parsed, err = parse(); err != nil {
+			return nil, "", err
+		}
+	}
+	l.recent.put(key, parsed)
+	return parsed, id, nil
 }

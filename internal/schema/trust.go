@@ -17,6 +17,9 @@ type Trusting interface {
 	Source(name string) Source
 }
 
+// Trusts reports whether a schema takes any type on trust.
+func Trusts(s Schema) bool { return len(s.(Trusting).Trusted()) > 0 }
+
 // Source is where a type comes from. The zero value is that of a type which is not used.
 type Source struct {
 	// Readable says that the definition is at hand.

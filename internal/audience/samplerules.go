@@ -1,10 +1,6 @@
-package check
+package audience
 
 import "github.com/schemagate/schemagate/internal/finding"
-
-func sampleRules() []finding.Rule {
-	return []finding.Rule{sampleInvalid, sampleUnreadable, sampleAccepted, assertionFailed, assertionUntested, writerUnchecked, sampleRemoved, assertionRemoved}
-}
 
 var (
 	sampleInvalid = finding.Rule{

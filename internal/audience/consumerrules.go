@@ -1,13 +1,6 @@
-package check
+package audience
 
 import "github.com/schemagate/schemagate/internal/finding"
-
-func consumerRules() []finding.Rule {
-	return []finding.Rule{
-		cannotRead, cannotReplay, mayMisread, unknownField, usedFieldRemoved, usedFieldRetyped, usedMeaningChanged, fieldNotWritten,
-		readerUnchecked, deployFirst, subjectStillRead, alreadyBroken, consumerLoosened, consumerRelaxed,
-	}
-}
 
 var (
 	cannotRead = finding.Rule{

@@ -1,4 +1,4 @@
-package check
+package audience
 
 import (
 	"slices"
@@ -25,11 +25,7 @@ type sampleKey struct {
 func (a *audience) baseSamples() baseSamples {
 	var base baseSamples
 	base.files = sync.OnceValue(func() []golden {
-		_, old := a.gate.sampleFiles(a.item)
-		if len(old) == 0 {
-			return nil
-		}
-		return a.loadSamples(a.gate.base.set, old, ignore) // what the base could not read, it did not check
+		return a.loadSamples(a.Base, samplesIn(a.Base, a.Old), ignore) // what the base could not read, it did not check
 	})
 	base.messages = sync.OnceValue(func() map[sampleKey]int { return countMessages(base.files()) })
 	base.failures = sync.OnceValue(func() map[[3]string]bool {
@@ -37,7 +33,7 @@ func (a *audience) baseSamples() baseSamples {
 			return nil
 		}
 		failures := map[[3]string]bool{}
-		for _, f := range examineAll(newExaminer(a.before, "", a.item.old.Settings.Assertions, ignore), base.files()) {
+		for _, f := range examineAll(newExaminer(a.before, "", a.Old.Settings.Assertions, ignore), base.files()) {
 			// Under the same name, another expression is another assertion.
 			if f.New == "" || slices.ContainsFunc(a.keptAssertions(), func(kept config.Assertion) bool { return kept.Label() == f.New }) {
 				failures[[3]string{f.Rule, f.Old, f.New}] = true
@@ -83,8 +79,8 @@ func holdsExpression(assertions []config.Assertion, wanted config.Assertion) boo
 
 // keptAssertions are those that the base had too.
 func (a *audience) keptAssertions() []config.Assertion {
-	return slices.DeleteFunc(slices.Clone(a.item.Settings.Assertions), func(current config.Assertion) bool {
-		return !holdsExpression(a.item.old.Settings.Assertions, current)
+	return slices.DeleteFunc(slices.Clone(a.Settings.Assertions), func(current config.Assertion) bool {
+		return !holdsExpression(a.Old.Settings.Assertions, current)
 	})
 }
 
@@ -104,9 +100,9 @@ func (a *audience) guardSamples(current []golden, base baseSamples) {
 		// A stricter assertion may call for better samples, and a reworded one must refuse as much.
 		assertions := a.keptAssertions()
 		if file.Refused {
-			assertions = a.item.Settings.Assertions
+			assertions = a.Settings.Assertions
 		}
-		failures := examineAll(newExaminer(a.candidate, "this schema", assertions, ignore), []golden{file})
+		failures := examineAll(newExaminer(a.Candidate, "this schema", assertions, ignore), []golden{file})
 		if failures = slices.DeleteFunc(failures, base.failed); len(failures) > 0 {
 			f.Message += ", and this change would fail on one: " + failures[0].Message
 		} else if len(kept) >= len(base.messages()) {
@@ -119,15 +115,15 @@ func (a *audience) guardSamples(current []golden, base baseSamples) {
 // guardAssertions reports the base's assertions that are gone. Rewriting one is only a warning
 // while every sample still meets the old one, and so is dropping one whose field has gone.
 func (a *audience) guardAssertions(current []golden) {
-	old, declared := a.item.old.Settings.Assertions, a.item.Settings.Assertions
+	old, declared := a.Old.Settings.Assertions, a.Settings.Assertions
 	valid := slices.DeleteFunc(slices.Clone(current), func(file golden) bool { return file.Refused })
 	for _, assertion := range old {
 		if holdsExpression(declared, assertion) {
 			continue
 		}
-		f := assertionRemoved.At(a.item.Place, "assertions", "the assertion %s was removed or rewritten", assertion.Quoted())
+		f := assertionRemoved.At(a.Place, "assertions", "the assertion %s was removed or rewritten", assertion.Quoted())
 		f.Old = oneLine(assertion.Expr)
-		then := newExaminer(a.candidate, "this schema", []config.Assertion{assertion}, ignore)
+		then := newExaminer(a.Candidate, "this schema", []config.Assertion{assertion}, ignore)
 		failures := slices.DeleteFunc(examineAll(then, valid), func(f finding.Finding) bool { return f.Rule != assertionFailed.ID })
 		if len(failures) > 0 {
 			f.Message += ", and the sample at " + failures[0].String() + " does not meet it"

@@ -1,4 +1,4 @@
-package check
+package audience
 
 import (
 	"crypto/sha256"
@@ -24,26 +24,24 @@ type examiner struct {
 }
 
 // judgeSamples really writes each sample with its own version, and reads it with the others.
-func (a *audience) judgeSamples() {
-	g, item := a.gate, a.item
-	edited := g.samplesEdited(item)
-	if !edited && !a.touched && !slices.ContainsFunc(a.readings, reading.newReader) {
+func (a *audience) judgeSamples(edited bool) {
+	if !edited && !a.Touched && !slices.ContainsFunc(a.readings, reading.newReader) {
 		return
 	}
-	fail := func(err error) { a.fault(err, edited) }
-	files, unmatched, err := g.Set.Samples(item.Contract)
+	fail := func(err error) { a.Fault(err, edited) }
+	files, unmatched, err := a.Set.Samples(a.Contract)
 	if err != nil {
 		fail(err)
 	}
 	for _, glob := range unmatched {
 		fail(configError(glob.Place, "%q matches no .json or .jsonl file; paths are from the repository root", glob.Path))
 	}
-	current := a.loadSamples(g.Set, files, fail)
-	own := newExaminer(a.candidate, "this schema", item.Settings.Assertions, fail)
+	current := a.loadSamples(a.Set, files, fail)
+	own := newExaminer(a.Candidate, "this schema", a.Settings.Assertions, fail)
 	base := a.baseSamples()
 	var findings []finding.Finding
 	for _, file := range current {
-		if file.writer.Schema == nil || trusts(file.writer.Schema) || trusts(a.candidate) {
+		if file.writer.Schema == nil || schema.Trusts(file.writer.Schema) || schema.Trusts(a.Candidate) {
 			a.reportUnwritten(file, edited)
 			continue
 		}
@@ -58,10 +56,10 @@ func (a *audience) judgeSamples() {
 		}
 	}
 	a.report(foldByFile(findings)...)
-	if len(item.Settings.Assertions) > 0 && len(files)+len(unmatched) == 0 && edited {
-		a.report(assertionUntested.At(item.Settings.Assertions[0].Place, "assertions", "%s has assertions, but no sample to run them on", item.Subject))
+	if len(a.Settings.Assertions) > 0 && len(files)+len(unmatched) == 0 && edited {
+		a.report(assertionUntested.At(a.Settings.Assertions[0].Place, "assertions", "%s has assertions, but no sample to run them on", a.Subject))
 	}
-	if edited && item.old != nil {
+	if edited && a.Old != nil {
 		if len(current) == len(files) {
 			a.guardSamples(current, base)
 		}
@@ -90,7 +88,7 @@ func ignore(error) {}
 
 // examine gives one finding for each message and cause. Old holds the message's digest.
 func (e *examiner) examine(file golden) []finding.Finding {
-	if trusts(e.Schema) || trusts(file.writer.Schema) {
+	if schema.Trusts(e.Schema) || schema.Trusts(file.writer.Schema) {
 		return nil
 	}
 	var findings []finding.Finding
@@ -155,7 +153,7 @@ func (e *examiner) take(writer history.Version, message sample.Message) []findin
 // readByOthers hands a sample of today to every old reader that is supported: the
 // consumers' own, and the earlier versions that a forward level covers.
 func (a *audience) readByOthers(file golden, own examiner) []finding.Finding {
-	if !schema.Same(file.writer.Schema, a.candidate) {
+	if !schema.Same(file.writer.Schema, a.Candidate) {
 		return nil
 	}
 	// What the candidate itself fails on says nothing about other readers.
@@ -163,32 +161,32 @@ func (a *audience) readByOthers(file golden, own examiner) []finding.Finding {
 	read := func(reader schema.Schema, name string) []finding.Finding {
 		other := examiner{Schema: reader, name: name, fail: own.fail}
 		other.assertions = slices.DeleteFunc(slices.Clone(own.assertions), func(assertion *sample.Assertion) bool { return assertion.Fits(reader) != nil })
-		if schema.Same(reader, a.candidate) {
+		if schema.Same(reader, a.Candidate) {
 			return nil
 		}
 		return other.examine(file)
 	}
 	var findings []finding.Finding
-	everyone := file.fresh || a.gate.options.All
+	everyone := file.fresh || a.All
 	for _, c := range a.readings {
 		if c.schema() == nil || !everyone && !c.newReader() {
 			continue
 		}
-		for _, f := range read(c.schema(), describeConsumer(c.Consumer)) {
+		for _, f := range read(c.schema(), c.Describe()) {
 			if f.Rule != sampleUnreadable.ID || !a.leansOnTolerance(c) {
-				findings = append(findings, about(c.Consumer, f))
+				findings = append(findings, c.Tag(f))
 			}
 		}
 	}
-	if !everyone || !a.standard.Checks(finding.Forward) {
+	if !everyone || !a.Standard.Checks(finding.Forward) {
 		return findings
 	}
-	past, err := a.past()
+	past, err := a.Timeline()
 	if err != nil {
 		own.fail(err)
 	}
-	for _, old := range slices.Backward(past.versions) {
-		if a.standard.Reaches(finding.Forward, old) {
+	for _, old := range slices.Backward(past.Versions) {
+		if a.Standard.Reaches(finding.Forward, old) {
 			for _, f := range read(old.Schema, "a consumer on "+old.ID.String()) {
 				f.Direction, f.Against = finding.Forward, []finding.Version{old.ID}
 				findings = append(findings, f)
@@ -200,25 +198,25 @@ func (a *audience) readByOthers(file golden, own examiner) []finding.Finding {
 
 // leansOnTolerance reports whether the consumer says that it takes what its reader's schema would not.
 func (a *audience) leansOnTolerance(c reading) bool {
-	return slices.ContainsFunc(a.harms(meeting{c.schema(), a.candidate, finding.Forward}), func(f finding.Finding) bool {
+	return slices.ContainsFunc(a.harms(meeting{c.schema(), a.Candidate, finding.Forward}), func(f finding.Finding) bool {
 		tolerant := toleranceOf(c.Consumer, f.Novelty)
 		return tolerant != nil && *tolerant && f.Severity == finding.Error
 	})
 }
 
 func (a *audience) reportUnwritten(file golden, edited bool) {
-	if a.gate.options.Registry != nil {
+	if !a.Offline {
 		return // the registry's failure is the run's
 	}
-	f := writerUnchecked.At(file.Place, file.Path, "%s was written with %s, which cannot be read without the registry", file.Path, describeSource(file.Writer))
+	f := writerUnchecked.At(file.Place, file.Path, "%s was written with %s, which cannot be read without the registry", file.Path, file.Writer.Describe())
 	if file.writer.Schema != nil {
 		f.Message = file.Path + " needs a pinned type, which cannot be read without the registry"
-		f.Fix = pinUnchecked.Fix
+		f.Fix = "run the check with the registry or with --snapshot"
 	}
-	if f.New = schema.ShortIdentity(a.candidate); !a.changed() && !edited {
+	if f.New = schema.ShortIdentity(a.Candidate); a.InHook || !a.changed() && !edited {
 		f.Severity = finding.Warning
 	}
-	a.report(a.mildInHook(f))
+	a.report(f)
 }
 
 // foldByFile keeps the first of a file's messages that fail for one cause, and counts the rest.

@@ -1,4 +1,4 @@
-package check
+package audience
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/trial"
@@ -18,23 +19,17 @@ type meetings struct {
 	// place is where findings about a whole schema point.
 	whole finding.Place
 	// rated applies the config's severities.
-	rated func([]finding.Finding) []finding.Finding
-	known map[meeting][]finding.Finding
-	uses  map[usedIn]*usedFields
-	held  map[usedIn]bool
+	rated     func([]finding.Finding) []finding.Finding
+	known     map[meeting][]finding.Finding
+	uses      map[usedIn]*usedFields
+	held      map[usedIn]bool
+	declaring memo.Map[schema.Schema, bool]
 }
 
 // meeting is one reader with one writer. The direction says which is the newer, in whose files the findings lie.
 type meeting struct {
 	reader, writer schema.Schema
 	direction      finding.Direction
-}
-
-func (r *review) newMeetings() *meetings {
-	return &meetings{
-		meaning: r.standard.Meaning, whole: r.place(), rated: r.rate,
-		known: map[meeting][]finding.Finding{}, uses: map[usedIn]*usedFields{}, held: map[usedIn]bool{},
-	}
 }
 
 // harms lists what goes wrong with messages, leaving out what only the registry objects to.
@@ -50,7 +45,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 	}
 	if !schema.Same(older, newer) {
 		findings = trial.Pair(newer, older, schema.CompareOptions{Direction: at.direction, JSONPolicy: schema.Strict}, m.whole)
-		if older.Type() == newer.Type() && m.meaning.DeclaredIn(older.Outline()) {
+		if older.Type() == newer.Type() && m.declaresMeaning(newer) {
 			findings = append(findings, m.meaning.Between(older, newer, false)...)
 		}
 	}
@@ -59,6 +54,11 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 	})
 	m.known[at] = findings
 	return findings
+}
+
+func (m *meetings) declaresMeaning(s schema.Schema) bool {
+	declares, _ := m.declaring.Get(s, func() (bool, error) { return m.meaning.DeclaredIn(s.Outline()), nil })
+	return declares
 }
 
 // harmsTo narrows a meeting's harms to those that a consumer suffers. Where the reader only

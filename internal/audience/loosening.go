@@ -1,4 +1,4 @@
-package check
+package audience
 
 import (
 	"cmp"
@@ -8,68 +8,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
-	"github.com/schemagate/schemagate/internal/schema"
-	"github.com/schemagate/schemagate/internal/trial"
 )
-
-// replay meets a consumer's reader with every earlier version inside its replay window.
-// Reported holds what is known against the candidate already.
-func (a *audience) replay(c reading, reported []finding.Finding) []finding.Finding {
-	if c.Replay == nil && !a.changed() {
-		return nil
-	}
-	past, err := a.past()
-	now := a.gate.options.Now
-	if err == nil && past.hides(c.Replay, now) {
-		err = past.cut
-	}
-	if err != nil {
-		a.fault(err, true)
-	}
-	var findings []finding.Finding
-	for _, old := range past.versions {
-		if !inWindow(old, c.Replay, now) || old.Latest && schema.Same(old.Schema, a.candidate) {
-			continue
-		}
-		at := meeting{c.schema(), old.Schema, finding.Backward}
-		harms := a.harmsTo(c.Consumer, at, false)
-		if c.old != nil && inWindow(old, c.old.Replay, now) {
-			harms = a.blame(harms, c.old, at)
-		}
-		for _, f := range harms {
-			if !slices.ContainsFunc(reported, func(other finding.Finding) bool { return other.Path == f.Path && other.Severity == f.Severity }) {
-				findings = addReplayed(findings, c, f, old)
-			}
-		}
-	}
-	return findings
-}
-
-// addReplayed merges a fact that holds against several versions, which come oldest first.
-func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old trial.Earlier) []finding.Finding {
-	if c.Reader.File == "" || f.Rule == unknownField.ID {
-		f.Place = c.Place // the schema concerned is no file of this tree
-	}
-	if f.Rule == cannotRead.ID {
-		f.Rule, f.Fix = cannotReplay.ID, cannotReplay.Fix
-	}
-	if old.ID.Deleted {
-		f.Severity = f.Severity.AtMost(finding.Warning)
-	}
-	i := slices.IndexFunc(findings, sameBreak(f))
-	if i < 0 {
-		i, findings = len(findings), append(findings, f)
-	} else if findings[i].Severity == finding.Error {
-		f.Severity = finding.Error
-	}
-	f.Against = append(findings[i].Against, old.ID)
-	f.Breaks = fmt.Sprintf("%s, which reads with %s and meets records written with %s", describeConsumer(c.Consumer), describeSource(c.Reader), finding.ListVersions(f.Against))
-	if c.Replay != nil {
-		f.Breaks += " (replay: " + config.FormatDuration(*c.Replay) + ")"
-	}
-	findings[i] = f
-	return findings
-}
 
 // loosening is one edit that has less checked for a consumer.
 type loosening struct {
@@ -86,7 +25,7 @@ func (a *audience) loosenings(c reading, reported []finding.Finding) []finding.F
 	}
 	hidden := func(undone reading) []string {
 		var paths []string
-		for _, f := range a.rate(a.breaks(undone)) {
+		for _, f := range a.Rate(a.breaks(undone)) {
 			if f.Severity == finding.Error && !slices.ContainsFunc(reported, sameBreak(f)) {
 				paths = append(paths, cmp.Or(f.Path, f.Rule))
 			}
@@ -95,9 +34,9 @@ func (a *audience) loosenings(c reading, reported []finding.Finding) []finding.F
 	}
 	var findings []finding.Finding
 	for _, edit := range c.looser() {
-		what := fmt.Sprintf("%s changed its %s from %s to %s", describeConsumer(c.Consumer), edit.setting, edit.old, edit.current)
+		what := fmt.Sprintf("%s changed its %s from %s to %s", c.Describe(), edit.setting, edit.old, edit.current)
 		if edit.setting == "uses" {
-			what = fmt.Sprintf("%s no longer uses %q", describeConsumer(c.Consumer), edit.old)
+			what = fmt.Sprintf("%s no longer uses %q", c.Describe(), edit.old)
 		}
 		f := consumerRelaxed.At(c.Place, edit.setting, "%s", what)
 		if paths := hidden(edit.undone); len(paths) > 0 {
@@ -111,7 +50,7 @@ func (a *audience) loosenings(c reading, reported []finding.Finding) []finding.F
 		running.Consumer, running.reader = c.with(func(e *config.Consumer) { e.Reader = c.old.Reader }).Consumer, c.old.reader
 		if paths := hidden(running); len(paths) > 0 {
 			findings = append(findings, deployFirst.At(c.Place, "reader", "%s gets a new reader in this change, and the one that it runs now breaks at %s",
-				describeConsumer(c.Consumer), finding.List(paths)))
+				c.Describe(), finding.List(paths)))
 		}
 	}
 	return findings
@@ -147,7 +86,7 @@ func (c reading) looser() []loosening {
 	tolerance("tolerates_unknown_fields", func(e *config.Consumer) **bool { return &e.ToleratesUnknownFields })
 	tolerance("tolerates_unknown_enum_values", func(e *config.Consumer) **bool { return &e.ToleratesUnknownEnumValues })
 	if c.Reader == (config.Reader{}) && old.reader != nil {
-		add("reader", describeSource(old.Reader), "unset", func(e *config.Consumer) { e.Reader = old.Reader })
+		add("reader", old.Reader.Describe(), "unset", func(e *config.Consumer) { e.Reader = old.Reader })
 		edits[len(edits)-1].undone.reader = old.reader
 	}
 	return edits
