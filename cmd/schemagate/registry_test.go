@@ -391,3 +391,14 @@ func TestOnlyTheChangeThatRevertsIsWarned(t *testing.T) {
 	repo.Git("checkout", "-q", "feature")
 	runJSON(t, repo, 0, "check", "--all").only()
 }
+
+func TestAnAvroSchemaTooDeepToPublishGetsItsOwnAdvice(t *testing.T) {
+	repo, _ := released(t, "", orderV1)
+	chain := "schema T0; record T200 {}"
+	for i := range 200 {
+		chain += fmt.Sprintf("record T%d { T%d next; }", i, i+1)
+	}
+	write(repo, gittest.Files{configFile: configFor("") + "  - {files: contracts/chain.avdl, topic: chains}\n", "contracts/chain.avdl": chain})
+	result := runJSON(t, repo, 1, "check").says("registry/cannot-publish", "move some types to .avsc files")
+	equal(t, "advice about imported files", strings.Contains(result.stdout, "the imported file"), false)
+}

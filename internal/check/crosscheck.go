@@ -24,7 +24,11 @@ func (r *review) crossCheck(refused bool) error {
 	}
 	request, err := g.Request(item)
 	if unpublishable, ok := errors.AsType[*UnpublishableError](err); ok {
-		r.report(cannotPublish.At(r.place(), "", "%s", unpublishable.Reason))
+		f := cannotPublish.At(r.place(), "", "%s", unpublishable.Reason)
+		if unpublishable.advised {
+			f.Fix = ""
+		}
+		r.report(f)
 		return nil
 	}
 	if err != nil || g.options.Server == nil || item.Reconfigured || !request.Complete() {

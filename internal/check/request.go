@@ -24,7 +24,11 @@ func (r Request) Complete() bool {
 }
 
 // UnpublishableError says why a valid contract cannot be sent to a registry.
-type UnpublishableError struct{ Reason string }
+type UnpublishableError struct {
+	Reason string
+	// advised says that the reason is an engine's, and holds its own advice.
+	advised bool
+}
 
 func (e *UnpublishableError) Error() string { return e.Reason }
 
@@ -35,7 +39,7 @@ func (g *Gate) Request(item *Item) (Request, error) {
 		request, orphan, err = g.buildRequest(item, true)
 	}
 	if orphan != nil {
-		err = &UnpublishableError{fmt.Sprintf("%s imports %s, which is no contract and which the registry does not hold under the subject %q", item.File, orphan.File.Path, orphan.Name)}
+		err = &UnpublishableError{Reason: fmt.Sprintf("%s imports %s, which is no contract and which the registry does not hold under the subject %q", item.File, orphan.File.Path, orphan.Name)}
 	}
 	return request, err
 }
@@ -45,7 +49,7 @@ func (g *Gate) buildRequest(item *Item, inline bool) (request Request, orphan *s
 	candidate, _ := item.link()
 	publication, err := candidate.Publish(inline)
 	if err != nil {
-		return request, nil, &UnpublishableError{err.Error()}
+		return request, nil, &UnpublishableError{Reason: err.Error(), advised: true}
 	}
 	request.Schema = registry.Schema{Type: item.Type, Text: publication.Text, Metadata: metadataOf(item.Contract)}
 	latest, err := g.live.Source.Latest(g.ctx, item.Subject)
