@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -28,17 +29,22 @@ func (c *comparison) examineOneofs(p *pair) {
 
 // refuseLeaver is for a member of the writer's oneof that the reader's lacks.
 func (c *comparison) refuseLeaver(p *pair, w, r *member) {
-	var f finding.Finding
-	switch older, newer := byAge(c.pairing, w, r); {
+	rule, novelty, change := oneofMembershipChanged, finding.Novelty(0), ""
+	older, newer := byAge(c.pairing, w, r)
+	switch {
 	case older == nil:
-		f = c.at(oneofMemberAdded, p, w, r, nameSpan, "new member %q of oneof %q is unknown to old readers", w.name, w.oneof.name)
-		f.Novelty = finding.UnknownField
+		rule, novelty, change = oneofMemberAdded, finding.UnknownField, "was added to "+home(w)
 	case newer == nil:
-		f = c.at(oneofMemberRemoved, p, w, r, nameSpan, "member %q was removed from oneof %q", w.name, w.oneof.name)
-		f.Novelty = finding.UnknownField
+		rule, novelty, change = oneofMemberRemoved, finding.UnknownField, "was removed from "+home(w)
+	case older.oneof == nil:
+		change = "moved into " + home(newer)
+	case newer.oneof == nil:
+		change = "moved out of " + home(older)
 	default:
-		f = c.at(oneofMembershipChanged, p, w, r, nameSpan, "field %q moved from %s to %s", newer.name, home(older), home(newer))
+		change = "moved from " + home(older) + " to " + home(newer)
 	}
+	f := c.at(rule, p, w, r, nameSpan, "%s %s; when it is sent, %s readers find %q unset", called(cmp.Or(newer, older)), change, c.readersAge(), w.oneof.name)
+	f.Novelty = novelty
 	was, is := byAge(c.pairing, home(w), home(r))
 	c.refuse(f, "ONEOF_FIELD_REMOVED", was, is, p.claim(oneofAspect, w))
 }
@@ -67,12 +73,20 @@ func (c *comparison) examineNewcomers(p *pair, choice *oneof) {
 	if c.forward {
 		way = "out of"
 	}
-	f := c.at(oneofMembershipChanged, p, moved[0], p.reader.members.number(moved[0].number), nameSpan, "%s moved %s oneof %q", what, way, choice.name)
+	f := c.at(oneofMembershipChanged, p, moved[0], p.reader.members.number(moved[0].number), nameSpan,
+		"%s moved %s oneof %q; of fields that are sent together, %s readers keep only one", what, way, choice.name, c.readersAge())
 	was, is := byAge(c.pairing, strings.Join(names, " "), "oneof "+quote(choice.name))
 	c.refuse(f, code, was, is, p.claim(oneofAspect, append(moved, choice.members...)...))
 }
 
-// home says which oneof a field is in.
+func (g *pairing) readersAge() string {
+	if g.forward {
+		return "old"
+	}
+	return "new"
+}
+
+// home says which oneof a field is in. Its words are part of fingerprints.
 func home(m *member) string {
 	switch {
 	case m == nil:

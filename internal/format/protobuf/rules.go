@@ -79,7 +79,7 @@ var (
 	importedTypeChanged = finding.Rule{
 		ID: "protobuf/imported-type-changed", Kind: finding.Compatibility, Severity: finding.Error,
 		Summary: "a field's imported type changed incompatibly",
-		Why:     "The registry compares imported messages in depth, so a break inside one is a break of every field that reaches it.",
+		Why:     "The registry compares imported messages in depth, so a break inside one is a break of every field that reaches it. The first such field is reported.",
 		Fix:     "mend the change inside the type, or declare a second type and add a new field of it",
 	}
 	labelChanged = finding.Rule{
@@ -102,14 +102,14 @@ var (
 	}
 	oneofMemberRemoved = finding.Rule{
 		ID: "protobuf/oneof-member-removed", Kind: finding.Compatibility, Severity: finding.Error,
-		Summary: "a member of a oneof was removed",
-		Why:     "A reader without the member sees the oneof as unset, and the registry refuses that even if the number is reserved.",
-		Fix:     "keep the member, marked [deprecated = true]",
+		Summary: "a field of a oneof was removed",
+		Why:     "A reader without the field sees the oneof as unset, and the registry refuses that even if the number is reserved.",
+		Fix:     "keep the field, marked [deprecated = true]",
 	}
 	oneofMemberAdded = finding.Rule{
 		ID: "protobuf/oneof-member-added", Kind: finding.Compatibility, Severity: finding.Error,
-		Summary: "a oneof gained a member that old readers lack",
-		Why:     "Old readers see the oneof as unset. Checking forward, the registry swaps the versions and sees the member as removed.",
+		Summary: "a oneof gained a field that old readers lack",
+		Why:     "Old readers see the oneof as unset. Checking forward, the registry swaps the versions and sees the field as removed.",
 		Fix:     "add it as a field outside the oneof, or upgrade consumers first under a BACKWARD level",
 	}
 	oneofMembershipChanged = finding.Rule{
