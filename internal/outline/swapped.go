@@ -51,7 +51,7 @@ func hasMore(a, b []string) bool {
 }
 
 // maxSwappedFields bounds the pairs beyond one for each element. In recursive schemas, every type may meet every other.
-const maxSwappedFields = 100_000
+const maxSwappedFields = 50_000
 
 // pairsInSwappedTypes walks two versions side by side, and pairs the fields that known does not.
 func pairsInSwappedTypes(old, current schema.Schema, known []Pair) (pairs []Pair, complete bool) {
@@ -73,7 +73,10 @@ func pairsInSwappedTypes(old, current schema.Schema, known []Pair) (pairs []Pair
 	for queue := []place{{old.Top(), current.Top(), known[0].swapsType()}}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
 		oldNames, names := at.old.Names(), at.current.Names()
-		if budget -= max(len(oldNames), len(names)); budget < 0 {
+		if at.swapped {
+			budget -= max(len(oldNames), len(names))
+		}
+		if budget < 0 {
 			return nil, false
 		}
 		for _, name := range names {

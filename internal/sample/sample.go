@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -58,7 +59,12 @@ func Parse(file string, data []byte, of schema.Schema) ([]Message, error) {
 		case err != nil:
 			offset, cause := locate(text.Content[previous:])
 			return nil, fault(previous+offset, "the sample is not JSON: "+cause)
-		case value[0] != '[' || !splitsArrays:
+		}
+		split := value[0] == '[' && splitsArrays
+		if limit := passedLimit(value, split); limit != "" {
+			return nil, fault(start, "the sample "+limit)
+		}
+		if !split {
 			messages = append(messages, newMessage(file, text, value, start))
 			continue
 		}
@@ -68,6 +74,39 @@ func Parse(file string, data []byte, of schema.Schema) ([]Message, error) {
 			messages = append(messages, newMessage(file, text, item, start+offset))
 		}
 	}
+}
+
+// passedLimit names the limit that a message is past, or is "". An engine would fail on such
+// a message, which must not count as refusing it. Several says that the value is a list of messages.
+func passedLimit(value []byte, several bool) string {
+	depth, values, inString := 0, 0, false
+	if several {
+		depth = -1
+	}
+	for i := 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			depth, values = depth+1, values+1
+		case c == '}' || c == ']':
+			depth--
+		case c == ',' && depth == 0:
+			values = 0
+		case c == ',':
+			values++
+		}
+		if depth > schema.MaxNesting {
+			return fmt.Sprintf("is nested deeper than the limit of %d levels", schema.MaxNesting)
+		}
+		if values > schema.MaxValues {
+			return fmt.Sprintf("holds more than the limit of %d values", schema.MaxValues)
+		}
+	}
+	return ""
 }
 
 func next(decoder *json.Decoder) (value json.RawMessage, start int, err error) {

@@ -128,6 +128,9 @@ func TestParse(t *testing.T) {
 		{list, "[1, 2]\n[3]", `f:1:1 [1,2] f:2:1 [3]`},
 		{order, "{}\n{}\n\n{\"a\": 1,}\n", `f:4:9: the sample is not JSON: invalid character '}' looking for beginning of object key string`},
 		{order, "{}\n{\"a\": 1\n", `f:2:1: the sample is not JSON: the value that starts here does not end`},
+		{order, "{}\n" + strings.Repeat("[", 502) + strings.Repeat("]", 502), `f:2:1: the sample is nested deeper than the limit of 500 levels`},
+		{list, "[" + strings.Repeat("0,", schema.MaxValues) + "0]", `f:1:1: the sample holds more than the limit of 1048576 values`},
+		{order, `"\"` + strings.Repeat("[", 502) + `"`, `f:1:1 "\"` + strings.Repeat("[", 502) + `"`},
 		{order, " \n", `f:1:1: the file holds no sample`},
 		{order, "{}\n\"\xff\"", `f:2:2: byte 0xFF is not UTF-8; save the file as UTF-8`},
 	} {
@@ -140,7 +143,7 @@ func TestParse(t *testing.T) {
 			got = append(got, err.Error())
 		}
 		if strings.Join(got, " ") != c.want {
-			t.Errorf("%q gives %s, want %s", c.text, got, c.want)
+			t.Errorf("%.80q gives %.80s, want %s", c.text, got, c.want)
 		}
 	}
 }

@@ -70,14 +70,14 @@ func (s *linked) Compare(old schema.Schema, options schema.CompareOptions) []fin
 
 	top := pair{c.reader.root, c.writer.root}
 	c.verdict.accepts(top.reader, top.writer)
-	if c.verdict.tooDeep {
-		f := invalidSchema.At(s.root.file.Place(s.root.span), "", "the types of the two versions meet deeper than the limit of %d levels", maxPairDepth)
-		f.Direction, f.Fix = c.direction, "shorten the chains of types, and give recursive types names that differ in more than the namespace"
-		return []finding.Finding{f}
-	}
 	clashes := slices.Clone(c.verdict.clashes)
 	c.walk(top.reader, top.writer, site{whole: top, slot: top})
 	trails := c.serveQueues()
+	if limit := c.verdict.passedLimit(); limit != "" {
+		f := invalidSchema.At(s.root.place(), "", "the types of the two versions meet %s", limit)
+		f.Direction, f.Fix = c.direction, "shorten the chains of types, and give types names that differ in more than the namespace"
+		return []finding.Finding{f}
+	}
 	for _, clash := range clashes {
 		c.aliasClash(clash, trails)
 	}
@@ -99,7 +99,7 @@ func byAge[T any](c *comparison, reader, writer T) (older, newer T) {
 func (c *comparison) serveQueues() map[pair]*trail {
 	trails := map[pair]*trail{}
 	for standing := range c.waiting {
-		for i := 0; i < len(c.waiting[standing]); i++ {
+		for i := 0; i < len(c.waiting[standing]) && c.verdict.passedLimit() == ""; i++ {
 			next := c.waiting[standing][i]
 			if c.met[next.pair] {
 				continue
@@ -119,7 +119,7 @@ func (c *comparison) walk(r, w *node, at site) {
 		at.standing = accepted
 	}
 	switch {
-	case c.verdict.takesOnTrust(r, w):
+	case c.verdict.passedLimit() != "" || c.verdict.takesOnTrust(r, w):
 	case w.kind == unionKind:
 		c.walkWrittenUnion(r, w, at)
 	case r.kind == unionKind:

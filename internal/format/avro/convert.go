@@ -13,6 +13,10 @@ import (
 type converter struct {
 	// records remembers conversions, since a union may try one object on many records.
 	records map[typedValue]conversion
+	// defaults remembers the fields' defaults, so that the records which omit one share it.
+	defaults map[*field]conversion
+	// steps counts the work of choosing branches for a sample's values.
+	steps int
 }
 
 type conversion struct {
@@ -51,7 +55,15 @@ func mismatch(n *node, value *jsontree.Value) *valueError {
 }
 
 func (c *converter) defaultOf(f *field) (*datum, *valueError) {
-	return c.convert(f.typ, f.defaultValue, true)
+	result, known := c.defaults[f]
+	if !known {
+		result.value, result.fault = c.convert(f.typ, f.defaultValue, true)
+		if c.defaults == nil {
+			c.defaults = map[*field]conversion{}
+		}
+		c.defaults[f] = result
+	}
+	return result.value, result.fault
 }
 
 func (c *converter) convert(n *node, value *jsontree.Value, isDefault bool) (*datum, *valueError) {
@@ -79,14 +91,18 @@ func (c *converter) collection(n *node, value *jsontree.Value, isDefault bool) (
 		if fault != nil {
 			return nil, fault.within(fmt.Sprintf("[%d]", i))
 		}
-		result.add(part)
+		if result.add(part).tooLarge() {
+			break
+		}
 	}
 	for _, member := range value.Members {
 		part, fault := c.convert(n.element(), member.Value, isDefault)
 		if fault != nil {
 			return nil, fault.within(fmt.Sprintf("[%q]", member.Key))
 		}
-		result.add(part).keys = append(result.keys, member.Key)
+		if result.add(part).keys = append(result.keys, member.Key); result.tooLarge() {
+			break
+		}
 	}
 	return result, nil
 }
@@ -106,10 +122,8 @@ func (c *converter) record(n *node, object *jsontree.Value, isDefault bool) (*da
 }
 
 func (c *converter) fields(n *node, object *jsontree.Value, isDefault bool) (*datum, *valueError) {
-	for _, member := range object.Members {
-		if !isDefault && n.position(member.Key) < 0 {
-			return nil, valueErrorf("%s has no field %q", n.label, member.Key)
-		}
+	if i := unknownKey(n, object); i >= 0 && !isDefault {
+		return nil, valueErrorf("%s has no field %q", n.label, object.Members[i].Key)
 	}
 	result := &datum{typ: n}
 	for i, given := range fieldValues(n, object) {
@@ -127,74 +141,9 @@ func (c *converter) fields(n *node, object *jsontree.Value, isDefault bool) (*da
 		if fault != nil {
 			return nil, fault.within("." + f.name)
 		}
-		result.add(part)
+		if result.add(part).tooLarge() {
+			break
+		}
 	}
 	return result, nil
-}
-
-// unionDefault takes the first branch that Java does not rule out at a glance, and no other.
-func (c *converter) unionDefault(union *node, value *jsontree.Value) (*datum, *valueError) {
-	for i, branch := range union.children {
-		if suitsAtAGlance(branch.kind, value) {
-			part, fault := c.convert(branch, value, true)
-			if fault != nil {
-				return nil, fault
-			}
-			return inBranch(union, i, part), nil
-		}
-	}
-	return nil, mismatch(union, value)
-}
-
-func suitsAtAGlance(k kind, value *jsontree.Value) bool {
-	switch k {
-	case recordKind, enumKind, arrayKind, mapKind:
-		return true
-	case intKind, longKind:
-		return value.Kind == jsontree.Number
-	}
-	return fitsScalar(k, value)
-}
-
-// union takes the branch that a wrapper names, or else the first that holds the value.
-// Floats come last, so that a whole number stays one.
-func (c *converter) union(union *node, value *jsontree.Value) (*datum, *valueError) {
-	var closest *valueError
-	if i := wrappedBranch(union, value); i >= 0 {
-		part, fault := c.convert(union.children[i], value.Members[0].Value, false)
-		if fault == nil {
-			return inBranch(union, i, part), nil
-		}
-		closest = fault
-	}
-	others := 0
-	for _, floats := range []bool{false, true} {
-		for i, branch := range union.children {
-			if branch.kind.floating() != floats || branch.kind == nullKind && value.Kind != jsontree.Null {
-				continue
-			}
-			part, fault := c.convert(branch, value, false)
-			if fault == nil {
-				return inBranch(union, i, part), nil
-			}
-			if others++; closest == nil || len(fault.steps) > len(closest.steps) {
-				closest = fault
-			}
-		}
-	}
-	if closest == nil || others > 1 && len(closest.steps) == 0 {
-		closest = mismatch(union, value)
-	}
-	return nil, closest
-}
-
-func wrappedBranch(union *node, value *jsontree.Value) int {
-	if len(value.Members) != 1 {
-		return -1
-	}
-	key := value.Members[0].Key
-	if i := slices.IndexFunc(union.children, func(branch *node) bool { return branch.branchName() == key }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(union.children, func(branch *node) bool { return shortName(branch.branchName()) == key })
 }

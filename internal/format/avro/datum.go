@@ -7,11 +7,8 @@ import (
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
+	"github.com/schemagate/schemagate/internal/schema"
 )
-
-// maxValues bounds one message. Defaults and required fields can multiply through a
-// small schema, so the size of the schema does not.
-const maxValues = 1 << 20
 
 // datum is a value of a type. Equal parts may be shared.
 type datum struct {
@@ -24,15 +21,17 @@ type datum struct {
 	// parts are a record's fields, an array's items, a map's values, or a union's one value.
 	parts []*datum
 	keys  []string
-	// weight counts the values within, up to a little over maxValues.
+	// weight counts the values within, up to a little over schema.MaxValues.
 	weight int
 }
 
 func (d *datum) add(part *datum) *datum {
 	d.parts = append(d.parts, part)
-	d.weight = min(d.weight+1+part.weight+len(part.text)/64, maxValues+1)
+	d.weight = min(d.weight+1+part.weight+len(part.text)/64, schema.MaxValues+1)
 	return d
 }
+
+func (d *datum) tooLarge() bool { return d.weight > schema.MaxValues }
 
 func inBranch(union *node, index int, value *datum) *datum {
 	return (&datum{typ: union, number: int64(index)}).add(value)

@@ -21,10 +21,13 @@ type builder struct {
 	defined map[string]bool
 	// pending holds the uses of names that were not defined when they were met.
 	pending []*typeDecl
+	// formerNames counts towards maxFormerNames.
+	formerNames int
 }
 
 func newDocument(from source) *document {
 	b := builder{document: &document{}, defined: map[string]bool{}}
+	from.namespace = b.bounded(from.namespace, schema.Span{})
 	for _, value := range from.types {
 		b.types = append(b.types, b.declare(value, from.namespace))
 	}

@@ -18,7 +18,7 @@ func (b *builder) define(k kind, value *jsontree.Value, namespace string) *typeD
 		definition: &definition{doc: docOf(value), aliases: b.aliasesOf(value), isError: value.Get("type").Text == "error"},
 	}
 	for _, alias := range itemsOf(decl.aliases) {
-		if !isName(shortName(alias.Text), false) {
+		if !isName(shortName(b.bounded(alias.Text, alias.Span)), false) {
 			b.fault(&invalidName, alias.Span, "alias %q %s", alias.Text, nameAdvice).strictOnly = true
 		}
 	}
@@ -30,9 +30,27 @@ func (b *builder) define(k kind, value *jsontree.Value, namespace string) *typeD
 	default:
 		b.defineSize(decl, value)
 	}
+	b.countFormerNames(decl)
 	b.defined[decl.name] = true
 	b.definitions = append(b.definitions, decl)
 	return decl
+}
+
+// maxFormerNames bounds an outline, which has every member under each alias of its type.
+const maxFormerNames = 200_000
+
+func (b *builder) countFormerNames(decl *typeDecl) {
+	if decl.aliases == nil || b.formerNames > maxFormerNames {
+		return
+	}
+	names := len(decl.symbols)
+	for _, f := range decl.fieldDecls {
+		names += 1 + len(itemsOf(f.aliases))
+	}
+	// One alias is a plain rename, and costs no more than the type itself.
+	if b.formerNames += names * max(len(decl.aliases.Items)-1, 0); b.formerNames > maxFormerNames {
+		b.malformed(decl.aliases.Span, "these aliases give the fields and symbols more than the limit of %d former names", maxFormerNames)
+	}
 }
 
 func (b *builder) fullName(value *jsontree.Value, enclosing string) string {
@@ -48,7 +66,7 @@ func (b *builder) fullName(value *jsontree.Value, enclosing string) string {
 		namespace = enclosing
 	}
 	b.checkName("type name", short, name.Span)
-	full := qualify(short, namespace)
+	full := qualify(b.bounded(short, name.Span), b.bounded(namespace, name.Span))
 	if _, taken := primitiveKind(full); taken {
 		b.fault(&invalidName, name.Span, "type name %q is that of a primitive type", full)
 	}

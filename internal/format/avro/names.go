@@ -4,10 +4,18 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/schemagate/schemagate/internal/format/avro/idl"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
 const nameAdvice = "must start with a letter or _ and go on with ASCII letters, digits or _"
+
+func (b *builder) bounded(name string, span schema.Span) string {
+	if len(name) > idl.MaxNameLength {
+		b.malformed(span, "this name is longer than the limit of %d characters", idl.MaxNameLength)
+	}
+	return name[:min(len(name), idl.MaxNameLength)]
+}
 
 // qualify gives the full name that a name means inside a namespace.
 func qualify(name, namespace string) string {

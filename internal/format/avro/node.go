@@ -83,6 +83,27 @@ func (n *node) branches() []*node {
 	return []*node{n}
 }
 
+// branchIndex finds the branches of wide unions by name.
+type branchIndex map[*node]map[string]*node
+
+func (index branchIndex) branchNamed(union *node, name string) *node {
+	if len(union.children) <= scanLimit {
+		for _, branch := range union.children {
+			if branch.branchName() == name {
+				return branch
+			}
+		}
+		return nil
+	}
+	if index[union] == nil {
+		index[union] = make(map[string]*node, len(union.children))
+		for _, branch := range union.children {
+			index[union][branch.branchName()] = branch
+		}
+	}
+	return index[union][name]
+}
+
 // aliasNames gives the full names that a named type's aliases stand for, sorted.
 func (n *node) aliasNames() []string {
 	var names []string

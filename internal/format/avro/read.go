@@ -72,7 +72,9 @@ func (g *reading) convert(r *node, written *datum, path string) *datum {
 		result.text = strings.ToValidUTF8(written.text, "\uFFFD")
 	}
 	for _, part := range written.parts {
-		result.add(g.read(r.element(), part, path))
+		if result.add(g.read(r.element(), part, path)).tooLarge() {
+			break
+		}
 	}
 	return result
 }
@@ -96,6 +98,8 @@ func (g *reading) record(r *node, written *datum, path string) *datum {
 	result := &datum{typ: r}
 	for i, f := range r.fields {
 		switch {
+		case result.tooLarge() || len(g.failures) > maxWitnessSize:
+			return result
 		case sources[i] >= 0:
 			result.add(g.read(f.typ, written.parts[sources[i]], r.pathTo(f.name)))
 		case f.defaultValue == nil:

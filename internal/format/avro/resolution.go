@@ -34,9 +34,9 @@ func newAliasTable(named []*node) aliasTable {
 type resolution struct {
 	aliases    aliasTable
 	equivalent map[pair]bool
-	branches   map[*node]map[string]*node
-	chosen     map[pair]*node
-	defaults   converter
+	branchIndex
+	chosen   map[pair]*node
+	defaults converter
 }
 
 func newResolution(reader, writer *linked) *resolution {
@@ -45,7 +45,7 @@ func newResolution(reader, writer *linked) *resolution {
 		aliases = aliasTable{}
 	}
 	return &resolution{
-		aliases: aliases, equivalent: map[pair]bool{}, branches: map[*node]map[string]*node{}, chosen: map[pair]*node{},
+		aliases: aliases, equivalent: map[pair]bool{}, branchIndex: branchIndex{}, chosen: map[pair]*node{},
 	}
 }
 
@@ -188,24 +188,6 @@ func (j *resolution) branchFor(union, w *node) *node {
 		j.chosen[pair{union, w}] = branch
 	}
 	return branch
-}
-
-func (j *resolution) branchNamed(union *node, name string) *node {
-	if len(union.children) <= scanLimit {
-		for _, branch := range union.children {
-			if branch.branchName() == name {
-				return branch
-			}
-		}
-		return nil
-	}
-	if j.branches[union] == nil {
-		j.branches[union] = make(map[string]*node, len(union.children))
-		for _, branch := range union.children {
-			j.branches[union][branch.branchName()] = branch
-		}
-	}
-	return j.branches[union][name]
 }
 
 // fittingRecord prefers the last record of the same short name to the first of another.

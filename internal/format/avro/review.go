@@ -112,7 +112,7 @@ func (v *review) reviewField(record *node, f, before *field, recordExisted bool)
 
 // sameDefault sees through spelling, and through fields that a record has gained or lost.
 func sameDefault(before, after *field, a, b *datum) bool {
-	return before.written.JSON() == after.written.JSON() || max(a.weight, b.weight) <= maxValues && sameValue(a, b)
+	return before.written.JSON() == after.written.JSON() || !a.tooLarge() && !b.tooLarge() && sameValue(a, b)
 }
 
 func sameValue(a, b *datum) bool {

@@ -19,6 +19,9 @@ func (s *linked) Write(sample []byte) ([]byte, error) {
 	}
 	var c converter
 	d, fault := c.convert(s.root, value, false)
+	if c.steps > maxSteps {
+		return nil, fmt.Errorf("%w: choosing the branches of its unions takes more than the limit of %d steps", schema.ErrUndecided, maxSteps)
+	}
 	if fault != nil {
 		return nil, fault
 	}
@@ -38,8 +41,8 @@ func (s *linked) Read(writer schema.Schema, message []byte) (any, error) {
 		return nil, errors.New(outcome.failures[0].text)
 	case len(outcome.failures) > 0:
 		return nil, fmt.Errorf("%s: %s", outcome.failures[0].path, outcome.failures[0].text)
-	case outcome.results[written].weight > maxValues:
-		return nil, errTooLarge
+	case outcome.results[written].tooLarge():
+		return nil, schema.ErrTooLarge
 	}
 	return outcome.results[written].native(), nil
 }

@@ -1,6 +1,7 @@
 package avro_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -105,6 +106,62 @@ func TestLimits(t *testing.T) {
 	}
 	if _, err := last(largeShapes[5].text(80, "int"), "T80").Write([]byte("{}")); err == nil {
 		t.Error("a message of 2^80 values was written")
+	}
+}
+
+func TestUnionsOfNamesakes(t *testing.T) {
+	namesakes := func(leaf string) string {
+		return unionOf(repeated(1500, func(i int) string { return recordOf(fmt.Sprintf("n%d.Value", i), fieldOf(fmt.Sprint("v", i), leaf)) }))
+	}
+	older := stored(t, namesakes("int"))
+	if found := compare(mustLink(t, namesakes("long")), older, finding.Backward); len(found) > 0 {
+		t.Errorf("each branch reads its own, but:%s", formattest.Describe(found))
+	}
+	found := compare(mustLink(t, namesakes("string")), older, finding.Backward)
+	if len(found) != 1 || found[0].Kind != finding.Invalid || !strings.Contains(found[0].Message, "limit") {
+		t.Errorf("each branch is tried on all others, so want the limit; got %d findings", len(found))
+	}
+}
+
+func TestNamesThatMultiply(t *testing.T) {
+	long := strings.Repeat("a", 1025)
+	aliases := `"aliases":` + jsonOf(repeated(500, func(i int) string { return fmt.Sprint("Old", i) }))
+	for name, version := range map[string]formattest.Version{
+		"name":      files(recordOf(long)),
+		"namespace": files(recordOf(long + ".A")),
+		"alias":     files(with(order(), `"aliases":["`+long+`"]`)),
+		"protocol":  files(`{"protocol":"P","namespace":"` + long + `","types":[` + order() + `]}`),
+		"IDL":       {Main: "a.avdl", Files: formattest.Texts{"a.avdl": "namespace " + long + "; record A { A? a; }"}},
+		"aliases":   files(with(largeShapes[0].text(500, "int"), aliases)),
+	} {
+		if _, faults := formattest.Link(t, avro.Engine{}, version, lenient); len(faults) == 0 || !strings.Contains(faults[0].Message, "limit") {
+			t.Errorf("%s: want a limit, got%s", name, formattest.Describe(faults))
+		}
+	}
+	mustLink(t, with(largeShapes[0].text(400, "int"), aliases))
+	mustLink(t, recordOf(long[1:]+"."+long[1:]))
+}
+
+func TestASamplePastALimitIsNeitherWrittenNorRefused(t *testing.T) {
+	list := func(count int, item string) []byte {
+		return []byte("[" + strings.Repeat(item+",", count-1) + item + "]")
+	}
+	empty := stored(t, arrayOf(order()))
+	defaulted := mustLink(t, arrayOf(order(repeated(2000, func(i int) string { return fieldOf(fmt.Sprint("f", i), "int", `"default":0`) })...)))
+	if _, err := defaulted.Write(list(2000, "{}")); !errors.Is(err, schema.ErrUndecided) {
+		t.Errorf("writing defaults: %v", err)
+	}
+	message, _ := empty.Write(list(2000, "{}"))
+	if _, err := defaulted.Read(empty, message); !errors.Is(err, schema.ErrUndecided) {
+		t.Errorf("reading defaults: %v", err)
+	}
+	branches := append(repeated(500, func(i int) string { return recordOf(fmt.Sprint("T", i), fieldOf("v", "int")) }), order(fieldOf("v", "string")))
+	wide := mustLink(t, arrayOf(unionOf(branches)))
+	if _, err := wide.Write(list(500, `{"v":"a"}`)); !errors.Is(err, schema.ErrUndecided) {
+		t.Errorf("trying branches: %v", err)
+	}
+	if _, err := wide.Write(list(500, `{"Order":{"v":"a"}}`)); err != nil {
+		t.Errorf("with the branches named: %v", err)
 	}
 }
 

@@ -1,6 +1,9 @@
 package avro
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // The registry's difference types.
 const (
@@ -18,18 +21,33 @@ type pair struct{ reader, writer *node }
 // verdict says which pairs the registry accepts. It visits them in the registry's order,
 // because a result that rested on a pair still being compared is remembered for good.
 type verdict struct {
-	reader  *linked
+	reader *linked
+	branchIndex
 	results map[pair]bool
 	clashes []aliasClash
 	unions  map[*node]map[string][]*node
 	depth   int
-	// tooDeep says that maxPairDepth was passed, which makes the results meaningless.
 	tooDeep bool
+	// namesakeWork counts what was compared, past thoroughPairs, in types that share only their short name.
+	namesakeWork int
 }
 
-// maxPairDepth keeps the stack small. Two rings of namesakes meet in as many pairs as
-// the product of their sizes, each inside the one before.
-const maxPairDepth = 100_000
+// Two rings or unions of namesakes meet in as many pairs as the product of their sizes.
+const (
+	maxPairDepth    = 100_000
+	maxNamesakeWork = 1_000_000
+)
+
+// passedLimit names the limit that makes the results meaningless, or is "".
+func (v *verdict) passedLimit() string {
+	switch {
+	case v.tooDeep:
+		return fmt.Sprintf("deeper than the limit of %d levels", maxPairDepth)
+	case v.namesakeWork > maxNamesakeWork:
+		return fmt.Sprintf("others of the same short name, in more than the limit of %d fields and symbols", maxNamesakeWork)
+	}
+	return ""
+}
 
 // aliasClash is a reader's field that matches more than once, at which the registry gives up.
 type aliasClash struct {
@@ -39,7 +57,7 @@ type aliasClash struct {
 }
 
 func newVerdict(reader *linked) *verdict {
-	return &verdict{reader: reader, results: map[pair]bool{}, unions: map[*node]map[string][]*node{}}
+	return &verdict{reader: reader, branchIndex: branchIndex{}, results: map[pair]bool{}, unions: map[*node]map[string][]*node{}}
 }
 
 func (v *verdict) accepts(r, w *node) bool {
@@ -47,7 +65,7 @@ func (v *verdict) accepts(r, w *node) bool {
 		return r.kind == w.kind || promotes(w.kind, r.kind)
 	}
 	result, known := v.results[pair{r, w}]
-	if v.tooDeep = v.tooDeep || v.depth > maxPairDepth; !known && !v.tooDeep {
+	if v.tooDeep = v.tooDeep || v.depth > maxPairDepth; !known && !v.tooDeep && v.namesakeWork <= maxNamesakeWork {
 		v.results[pair{r, w}] = true
 		v.depth++
 		result = v.judge(r, w)
@@ -58,6 +76,10 @@ func (v *verdict) accepts(r, w *node) bool {
 }
 
 func (v *verdict) judge(r, w *node) bool {
+	if r.kind.named() && w.kind.named() && r.name != w.name && !v.thorough() && v.namesMatch(r, w) {
+		const perPair = 3
+		v.namesakeWork += perPair + len(r.fields) + len(w.symbols)
+	}
 	switch {
 	case v.takesOnTrust(r, w):
 		return true
@@ -102,6 +124,15 @@ func (v *verdict) judgeFields(r, w *node) bool {
 }
 
 func (v *verdict) acceptingBranch(union, w *node) *node {
+	// Past thoroughPairs the registry's order is given up, and the likeliest branch comes first.
+	if !v.thorough() {
+		if same := v.branchNamed(union, w.branchName()); same != nil && v.accepts(same, w) {
+			return same
+		}
+	}
+	if v.passedLimit() != "" {
+		return nil
+	}
 	branches := union.children
 	if !v.triesEveryBranch(union) {
 		branches = v.namesakes(union, w)

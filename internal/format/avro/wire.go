@@ -14,11 +14,9 @@ import (
 // reader. Its schema parser refuses schemas that the registry takes, and its resolver
 // overflows the stack on recursive types.
 
-var errTooLarge = fmt.Errorf("the message holds more than the limit of %d values", maxValues)
-
 func encode(d *datum) ([]byte, error) {
-	if d.weight > maxValues {
-		return nil, errTooLarge
+	if d.tooLarge() {
+		return nil, schema.ErrTooLarge
 	}
 	writer := hamba.NewWriter(nil, 64)
 	encodeTo(writer, d)
@@ -102,8 +100,8 @@ func (d *decoder) text() string { return d.bytes(int(d.below(d.length))) }
 
 func (d *decoder) value(n *node, depth int) *datum {
 	value := &datum{typ: n}
-	if d.values++; d.values > maxValues+1 || depth > 4*schema.MaxNesting {
-		d.fail(errTooLarge)
+	if d.values++; d.values > schema.MaxValues+1 || depth > 4*schema.MaxNesting {
+		d.fail(schema.ErrTooLarge)
 	}
 	if d.Error != nil {
 		return value

@@ -45,7 +45,7 @@ func (e experiment) run(reader, writer *linked) *finding.Witness {
 		return nil
 	}
 	written, outcome, err := readMessage(reader, writer, message)
-	if err != nil {
+	if err != nil || outcome.results[written].tooLarge() {
 		return nil
 	}
 	route, result := e.trail.follow(written), ""

@@ -1,6 +1,8 @@
 package protobuf
 
 import (
+	"fmt"
+
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -15,7 +17,7 @@ type comparison struct {
 	// examining is the queue of the pairs that the registry compares.
 	examining []*pair
 	// imports are the fields of the root file whose types the registry compares in depth.
-	imports []step
+	imports []*step
 	// misread maps a writer's type to the harm of a field that holds it.
 	misread map[*declaration]*harm
 }
@@ -63,6 +65,11 @@ func (s *Schema) Compare(old schema.Schema, options schema.CompareOptions) []fin
 	c := &comparison{pairing: newPairing(s, old.(*Schema), options.Direction)}
 	c.examineFile()
 	c.expand()
+	if c.tooLarge {
+		f := invalidDeclaration.At(s.place(s.root().doc, s.root().doc.syntaxSpan), "", "the versions cannot be compared: %s", pastLimit())
+		f.Direction, f.Fix = options.Direction, "give fewer fields a type of the same name from another package"
+		return []finding.Finding{f}
+	}
 	c.findHarms()
 
 	var findings []finding.Finding
@@ -81,6 +88,10 @@ func (s *Schema) Compare(old schema.Schema, options schema.CompareOptions) []fin
 		findings[i].Direction = options.Direction
 	}
 	return findings
+}
+
+func pastLimit() string {
+	return fmt.Sprintf("their types meet others again and again, past the limit of %d fields", maxRepeated)
 }
 
 func (c *comparison) settle(refusal objection) finding.Finding {
@@ -128,9 +139,12 @@ func (p *pair) claim(about aspect, fields ...*member) func() *harm {
 
 func (c *comparison) findHarms() {
 	for _, p := range c.pairs {
-		if p.writer.isEnum() {
+		switch {
+		case p.skipped:
+			p.harms = []*harm{{Finding: finding.Finding{Severity: finding.Error}, pair: p, silent: true}}
+		case p.writer.isEnum():
 			c.enumHarms(p)
-		} else {
+		default:
 			c.messageHarms(p)
 		}
 		for _, s := range p.out {

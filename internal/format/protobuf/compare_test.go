@@ -166,3 +166,18 @@ func TestUnreadableOldTypeIsNotPassedInSilence(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestABrokenImportIsReportedAtItsFirstUse(t *testing.T) {
+	with := func(fields, cents string) *Schema {
+		return link(t, p3+`import "money.proto";`+order(fields), "money.proto", p3+"message Money { "+cents+" cents = 1; }")
+	}
+	const once, often = "Money net = 1;", "Money net = 1; Money tax = 2; map<string, Money> fees = 3;"
+	alone := compare(with(once, "string"), with(once, "int64"), finding.Backward)
+	findings := compare(with(often, "string"), with(often, "int64"), finding.Backward)
+	if got := summary(findings); got != "field-type-changed:error imported-type-changed:error" {
+		t.Fatal(got)
+	}
+	if f := findings[1]; f.Message != `field "net" and 2 more have type shop.Money, which changed incompatibly` || f.FingerprintFor("s") != alone[1].FingerprintFor("s") {
+		t.Errorf("got %q at %s", f.Message, f.Path)
+	}
+}

@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,6 +52,63 @@ func TestRequiredDiamondsBoundTheWitness(t *testing.T) {
 	}
 	if compare(with("string"), with("int32"), finding.Backward)[0].Prove() != nil {
 		t.Error("the smallest valid message has 2^60 fields")
+	}
+}
+
+// ring declares messages that each hold the next and a far one. Two rings of different steps meet in every pair of messages.
+func ring(size, step int, name func(i int) string) (messages []string) {
+	for i := range size {
+		messages = append(messages, fmt.Sprintf("{ %s next = 1; %s far = 2; }\n", name((i+1)%size), name((i*step+1)%size)))
+	}
+	return messages
+}
+
+func TestRewiredRingsAreNotCalledSafePastTheLimit(t *testing.T) {
+	rewired := func(size, step int) *Schema {
+		var text strings.Builder
+		name := func(i int) string { return fmt.Sprint("M", i) }
+		for i, body := range ring(size, step, name) {
+			text.WriteString("message " + name(i) + body)
+		}
+		return link(t, p3+text.String())
+	}
+	for size, safe := range map[int]bool{20: true, 1000: false} {
+		findings := compare(rewired(size, 3), rewired(size, 2), finding.Backward)
+		if len(findings) != size-1 || findings[0].Rule != fieldTypeChanged.ID || findings[0].DataSafe != safe {
+			t.Errorf("%d messages: got %d findings, first %s", size, len(findings), summary(findings[:1]))
+		}
+	}
+}
+
+func TestRewiredNamesakesAreRefusedPastTheLimit(t *testing.T) {
+	rewired := func(step int) *Schema {
+		const size = 200
+		var imports []string
+		main := p3
+		for i, body := range ring(size, step, func(i int) string { return fmt.Sprintf("p%d.M", i) }) {
+			path := fmt.Sprintf("%d.proto", i)
+			main += fmt.Sprintf("import %q;", path)
+			imports = append(imports, path, fmt.Sprintf(`syntax = "proto3"; package p%d; message M %s`, i, body))
+		}
+		return link(t, main+order("p0.M m = 1;"), imports...)
+	}
+	findings := compare(rewired(3), rewired(2), finding.Backward)
+	if len(findings) != 1 || findings[0].Kind != finding.Invalid || !strings.Contains(findings[0].Message, "limit") {
+		t.Errorf("got %d findings", len(findings))
+	}
+}
+
+func TestASampleWhoseUnsetFieldsPassTheLimit(t *testing.T) {
+	holder := func(fields int) *Schema {
+		return link(t, strings.Replace(wide(fields, ""), "message Order", "message List { repeated Order items = 1; } message Order", 1))
+	}
+	sample := []byte(`{"items":[` + strings.Repeat("{},", 2000) + "{}]}")
+	narrow, broad := holder(1), holder(600)
+	data, err := narrow.Write(sample)
+	_, writing := broad.Write(sample)
+	_, reading := broad.Read(narrow, data)
+	if err != nil || !errors.Is(writing, schema.ErrUndecided) || !errors.Is(reading, schema.ErrUndecided) {
+		t.Errorf("got %v, %v and %v", err, writing, reading)
 	}
 }
 

@@ -117,7 +117,11 @@ func (c *comparison) replacementHarm(s *step) {
 	case s.to.replaced() && s.to.cause != nil && origin != nil:
 		origin.below = s
 	case s.to.replaced() && s.to.cause != nil:
-		f := c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, ", whose numbers mean something else")
+		consequence := ", whose numbers mean something else"
+		if s.to.cause.pair.skipped {
+			consequence = ", which cannot be compared: " + pastLimit()
+		}
+		f := c.typeChange(typeReinterpreted, s.from, s.writer, s.reader, consequence)
 		f.Severity = s.to.cause.Severity
 		s.from.add(typeAspect, &harm{Finding: f, writer: s.writer, reader: s.reader, below: s})
 	case origin == nil && !s.to.replaced() && s.to.writer.kind == messageKind && changedPackage(s):

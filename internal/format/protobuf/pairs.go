@@ -15,7 +15,15 @@ type pairing struct {
 	expanded       int
 	// records pairs the two record messages if the writer's seems to have been renamed.
 	records *pair
+	// met holds the types that met one of another name, and repeated counts their members for each further time.
+	met      map[*declaration]bool
+	repeated int
+	// tooLarge says that two versions of one type are among the skipped pairs.
+	tooLarge bool
 }
+
+// maxRepeated bounds a comparison. Once a field of a recursive type holds another, every type may meet every other.
+const maxRepeated = 25_000
 
 // pair is a writer's message or enum with the one that reads it.
 type pair struct {
@@ -27,6 +35,8 @@ type pair struct {
 	harmFrom map[harmKey]*harm
 	// kept marks two versions of one type, as opposed to a type and its replacement.
 	kept bool
+	// skipped marks a pair past maxRepeated. It is not looked into, and counts as harmful.
+	skipped bool
 	// cause is the worst harm in or below the pair, and next the step towards it.
 	cause *harm
 	next  *step
@@ -70,17 +80,30 @@ func newPairing(newer, older *Schema, direction finding.Direction) *pairing {
 func (g *pairing) pair(writer, reader *declaration) *pair {
 	key := [2]*declaration{writer, reader}
 	if g.index[key] == nil {
-		g.index[key] = &pair{writer: writer, reader: reader}
+		g.index[key] = &pair{writer: writer, reader: reader, skipped: writer.fullName != reader.fullName && !g.affords(writer, reader)}
 		g.pairs = append(g.pairs, g.index[key])
 	}
 	return g.index[key]
+}
+
+// affords counts a meeting of types with different names, and reports whether it is within the limit.
+func (g *pairing) affords(writer, reader *declaration) bool {
+	if g.met == nil {
+		g.met = map[*declaration]bool{}
+	}
+	again := g.met[writer] || g.met[reader]
+	g.met[writer], g.met[reader] = true, true
+	if again {
+		g.repeated += 1 + max(len(writer.members.written), len(reader.members.written))
+	}
+	return !again || g.repeated <= maxRepeated
 }
 
 // expand follows the fields of every queued pair.
 func (g *pairing) expand() {
 	for ; g.expanded < len(g.pairs); g.expanded++ {
 		p := g.pairs[g.expanded]
-		if p.writer.isEnum() {
+		if p.writer.isEnum() || p.skipped {
 			continue
 		}
 		for _, w := range g.writer.members(p.writer).numbered {
@@ -110,7 +133,11 @@ func (g *pairing) markKept(roots []*pair) {
 	}
 	for i := 0; i < len(queue); i++ {
 		for _, s := range queue[i].out {
-			if !s.to.kept && !s.to.replaced() {
+			switch {
+			case s.to.kept || s.to.replaced():
+			case s.to.skipped:
+				g.tooLarge = true
+			default:
 				s.to.kept, s.to.via = true, s
 				queue = append(queue, s.to)
 			}

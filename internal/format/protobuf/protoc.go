@@ -76,7 +76,7 @@ func (s *Schema) compile() []finding.Finding {
 			return nil
 		}
 	}
-	c := compiler{imported: s.imported, done: map[*unit]linker.File{}}
+	c := compiler{imported: s.imported, done: map[*unit]linker.File{}, symbols: &linker.Symbols{}}
 	_, err := c.file(s.root())
 	var findings []finding.Finding
 	for _, fault := range c.faults {
@@ -96,6 +96,8 @@ type compiler struct {
 	// done holds nil for a file that is being compiled.
 	done   map[*unit]linker.File
 	faults []fault
+	// symbols is shared, or each file would list anew all that it reaches.
+	symbols *linker.Symbols
 }
 
 type fault struct {
@@ -130,7 +132,7 @@ func (c *compiler) file(u *unit) (linker.File, error) {
 		}
 		imports = append(imports, imported)
 	}
-	compiled, err := compileText(u, imports, func(err reporter.ErrorWithPos) error {
+	compiled, err := compileText(u, imports, c.symbols, func(err reporter.ErrorWithPos) error {
 		if c.faults = append(c.faults, c.faultOf(u, err)); len(c.faults) == maxFaults {
 			return err
 		}
@@ -154,7 +156,7 @@ func (c *compiler) faultOf(u *unit, err reporter.ErrorWithPos) fault {
 	return fault{u.doc, errorSpan(err), message}
 }
 
-func compileText(u *unit, imports linker.Files, report reporter.ErrorReporter) (linker.File, error) {
+func compileText(u *unit, imports linker.Files, symbols *linker.Symbols, report reporter.ErrorReporter) (linker.File, error) {
 	name := u.name
 	if name == "" {
 		name = "(contract).proto"
@@ -168,7 +170,6 @@ func compileText(u *unit, imports linker.Files, report reporter.ErrorReporter) (
 	if err != nil {
 		return nil, err
 	}
-	symbols := &linker.Symbols{}
 	linked, err := linker.Link(parsed, imports, symbols, handler)
 	if err != nil {
 		return nil, err
@@ -198,7 +199,7 @@ var compiledBuiltIns = sync.OnceValue(func() map[string]func() (linker.File, err
 				}
 				imports = append(imports, imported)
 			}
-			return compileText(file.load(), imports, nil)
+			return compileText(file.load(), imports, &linker.Symbols{}, nil)
 		})
 	}
 	return files

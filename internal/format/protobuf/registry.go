@@ -43,7 +43,9 @@ func (c *comparison) examine(writer, reader *declaration, dependent *pair) *pair
 	if dependent != nil {
 		p.dependents = append(p.dependents, dependent)
 	}
-	if !p.examined {
+	if p.skipped {
+		c.tooLarge = true
+	} else if !p.examined {
 		p.examined, c.examining = true, append(c.examining, p)
 	}
 	return p
@@ -166,7 +168,7 @@ func (c *comparison) examineField(holder, p *pair, w, r *member) {
 	case written.doc != c.writer.root().doc || read.doc != c.reader.root().doc:
 		below := c.examine(written, read, holder)
 		if holder.writer.doc == c.writer.root().doc && holder.reader.doc == c.reader.root().doc {
-			c.imports = append(c.imports, step{from: p, to: below, writer: w, reader: r})
+			c.imports = append(c.imports, &step{from: p, to: below, writer: w, reader: r})
 		}
 	}
 }
@@ -190,36 +192,4 @@ func (c *comparison) examineScalar(p *pair, w, r *member) {
 func (c *comparison) refuseType(p *pair, w, r *member, code string) {
 	f := c.typeChange(fieldTypeChanged, p, w, r, "")
 	c.refuse(f, code, f.Old, f.New, p.claim(typeAspect, w))
-}
-
-// refuseImports adds the refusal that the registry makes of a field whose imported type it refuses.
-func (c *comparison) refuseImports() {
-	var queue []*pair
-	for _, p := range c.examining {
-		if p.refused {
-			queue = append(queue, p)
-		}
-	}
-	for i := 0; i < len(queue); i++ {
-		for _, dependent := range queue[i].dependents {
-			if !dependent.refused {
-				dependent.refused, queue = true, append(queue, dependent)
-			}
-		}
-	}
-	for _, s := range c.imports {
-		if !s.to.refused {
-			continue
-		}
-		was, is := byAge(c.pairing, s.to.writer.fullName, s.to.reader.fullName)
-		_, field := byAge(c.pairing, s.writer, s.reader)
-		f := c.at(importedTypeChanged, s.from, s.writer, s.reader, typeSpan, "%s has type %s, which changed incompatibly", called(field), is)
-		f.Novelty = finding.UnknownField
-		c.refuse(f, "FIELD_NAMED_TYPE_CHANGED", was, is, func() *harm {
-			if h := s.from.harmFrom[harmKey{s.writer.number, typeAspect}]; h != nil || s.to.cause == nil {
-				return h
-			}
-			return &harm{pair: s.from, below: &s}
-		})
-	}
 }

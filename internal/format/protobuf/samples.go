@@ -25,12 +25,15 @@ func (s *Schema) Write(sample []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := protojson.UnmarshalOptions{Resolver: s.runtime.types, RecursionLimit: schema.MaxNesting}
+	reader := protojson.UnmarshalOptions{Resolver: s.runtime.types}
 	if err := reader.Unmarshal(sample, message.Interface()); err != nil {
 		return nil, sampleError(sample, plainError(err))
 	}
 	if err := s.check(s.record, message, true); err != nil {
 		return nil, err
+	}
+	if s.size(s.record, message) > schema.MaxValues {
+		return nil, schema.ErrTooLarge
 	}
 	return encode(message)
 }
@@ -77,6 +80,9 @@ func (s *Schema) Read(writer schema.Schema, data []byte) (any, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if s.size(d, message) > schema.MaxValues {
+		return nil, schema.ErrTooLarge
 	}
 	return s.view(d, message), nil
 }
@@ -143,6 +149,21 @@ func (s *Schema) check(d *declaration, message protoreflect.Message, writing boo
 		}
 	}
 	return nil
+}
+
+// size counts the values of a message's view, in which the fields that are not set stand too.
+func (s *Schema) size(d *declaration, message protoreflect.Message) int {
+	fields := s.members(d)
+	total := len(fields.numbered)
+	message.Range(func(set protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+		if field := fields.number(int32(set.Number())); s.holdsMessage(field) {
+			for _, value := range s.sent(message, field) {
+				total += s.size(s.target(&field.typ), value.message)
+			}
+		}
+		return true
+	})
+	return total
 }
 
 // view gives a message as plain values, with every field present under its name.

@@ -18,14 +18,15 @@ func (s *Schema) specimens(field *member) [][]byte {
 		return s.scalarSpecimens(field)
 	}
 	var encodings [][]byte
+	fill := filler{Schema: s}
 	fields := target.members.numbered
 	if i := slices.IndexFunc(fields, func(m *member) bool { return !isMessage(s.kindOf(m)) }); i >= 0 {
 		values := s.scalarSpecimens(fields[i])
 		for _, value := range values[:min(len(values), 2)] {
-			encodings = append(encodings, encodeMessage(field, s.completed(target, value)))
+			encodings = append(encodings, encodeMessage(field, fill.complete(target, value, 1)))
 		}
 	}
-	return append(encodings, encodeMessage(field, s.completed(target, nil)))
+	return append(encodings, encodeMessage(field, fill.complete(target, nil, 1)))
 }
 
 func (s *Schema) scalarSpecimens(field *member) [][]byte {
@@ -76,13 +77,15 @@ func enumSpecimens(values []*member) []uint64 {
 	return numbers
 }
 
-// completed adds the required fields that an encoded message lacks.
-func (s *Schema) completed(d *declaration, fields []byte) []byte {
-	budget := maxRequiredFields
-	return s.complete(d, fields, maxWitnessDepth, &budget)
+// filler adds the required fields that encoded messages lack, until it has added maxRequiredFields.
+type filler struct {
+	*Schema
+	added int
 }
 
-func (s *Schema) complete(d *declaration, fields []byte, depth int, budget *int) []byte {
+func (s *filler) exhausted() bool { return s.added > maxRequiredFields }
+
+func (s *filler) complete(d *declaration, fields []byte, depth int) []byte {
 	var filled []byte
 	needed := d.members.required
 	if value := d.members.number(2); d.kind == entryKind && s.holdsMessage(value) {
@@ -90,11 +93,14 @@ func (s *Schema) complete(d *declaration, fields []byte, depth int, budget *int)
 		needed = []*member{value}
 	}
 	for _, field := range needed {
-		if *budget--; *budget < 0 || depth == 0 {
+		if s.added++; depth > maxWitnessDepth {
+			s.added += maxRequiredFields
+		}
+		if s.exhausted() {
 			break
 		}
 		if s.holdsMessage(field) {
-			filled = append(filled, encodeMessage(field, s.complete(s.target(&field.typ), nil, depth-1, budget))...)
+			filled = append(filled, encodeMessage(field, s.complete(s.target(&field.typ), nil, depth+1))...)
 		} else if values := s.scalarSpecimens(field); len(values) > 0 {
 			filled = append(filled, values[0]...)
 		}

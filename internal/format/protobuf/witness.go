@@ -102,7 +102,11 @@ func (t *trial) search() *finding.Witness {
 		return nil
 	}
 	for _, payload := range t.payloads() {
-		if witness := t.run(payload); witness != nil {
+		message, fits := t.wrap(payload)
+		if !fits {
+			return nil
+		}
+		if witness := t.run(message); witness != nil {
 			return witness
 		}
 	}
@@ -136,13 +140,19 @@ func (t *trial) payloads() [][]byte {
 	return values
 }
 
-// run has the writer's runtime accept and encode a message, and the reader's decode it.
-func (t *trial) run(payload []byte) *finding.Witness {
-	draft := t.writer.completed(t.holder.writer, payload)
+// wrap puts the holder's fields into the smallest message that can be sent, unless that is too large.
+func (t *trial) wrap(payload []byte) (message []byte, fits bool) {
+	fill := filler{Schema: t.writer}
+	message = fill.complete(t.holder.writer, payload, 1)
 	for _, s := range slices.Backward(t.route) {
-		draft = t.writer.completed(s.from.writer, encodeMessage(s.writer, draft))
+		message = fill.complete(s.from.writer, encodeMessage(s.writer, message), 1)
 	}
-	sent, err := t.writer.decode(t.top.writer, draft)
+	return message, !fill.exhausted()
+}
+
+// run has the writer's runtime accept and encode a message, and the reader's decode it.
+func (t *trial) run(message []byte) *finding.Witness {
+	sent, err := t.writer.decode(t.top.writer, message)
 	if err != nil || t.writer.check(t.top.writer, sent, true) != nil {
 		return nil
 	}

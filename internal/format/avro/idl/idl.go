@@ -10,6 +10,9 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
+// MaxNameLength bounds a namespace, a type's own name and its aliases, which are repeated for every use and member.
+const MaxNameLength = 1024
+
 // File is one parsed text. Its values name other types by full name, and never
 // define a type inside another.
 type File struct {

@@ -130,6 +130,9 @@ func (p *parser) decimal(word token) *jsontree.Value {
 func (p *parser) reference(word token) *jsontree.Value {
 	name := word.name()
 	if p.namespace != "" && !strings.Contains(name, ".") {
+		if len(p.namespace) > MaxNameLength {
+			p.fail(word.span, "the namespace is longer than the limit of %d characters", MaxNameLength)
+		}
 		name = p.namespace + "." + name
 	}
 	return text(name, word.span)
