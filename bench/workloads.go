@@ -69,8 +69,8 @@ func (b *bench) consumers() {
 	b.table.time("`check --all`, 12 consumers a contract", costs[0], "none", costs[1], 1.25)
 }
 
-// declareConsumers gives each contract twelve, from a file for each team. Four run an old
-// release, four share a reader file, and four only list the fields that they use.
+// declareConsumers gives each contract twelve, from a file for each team. Four run an old release
+// and replay every version, four share a reader file, and four only list the fields that they use.
 func (p project) declareConsumers() {
 	p.Git("tag", "deployed", "HEAD~3000")
 	p.Write("schemagate.yaml", "version: 1\ninclude: teams/*.yaml\n")
@@ -83,7 +83,7 @@ func (p project) declareConsumers() {
 		for file := range p.Files {
 			fmt.Fprintf(&text, "  - name: service-%d\n    owner: team-%[1]d\n    subject: %s\n    uses: [total, %s, %s]\n",
 				team, subject(file), fieldName(file, 2+team), fieldName(file, 3+team))
-			text.WriteString([]string{"    reader: {ref: deployed}\n", "    reader: {file: " + readerFile(file) + "}\n", ""}[team%3])
+			text.WriteString([]string{"    reader: {ref: deployed}\n    replay: forever\n", "    reader: {file: " + readerFile(file) + "}\n", ""}[team%3])
 		}
 		p.Write(fmt.Sprintf("teams/team-%d.yaml", team), "consumers:\n"+text.String())
 	}
