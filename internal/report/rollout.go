@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/trial"
 )
@@ -17,7 +19,9 @@ func rolloutsOf(result *check.Result) []rollout {
 	for _, order := range []trial.Rollout{trial.NoSafeOrder, trial.ProducersFirst, trial.ConsumersFirst, trial.AnyOrder} {
 		r := rollout{words: rolloutWords(order)}
 		for _, subject := range result.Subjects {
-			if subject.Rollout == order && subject.Change != check.Unchanged {
+			// The order concerns the latest version, and beside a break of an older one "any" would read as leave to go on.
+			reassuresFalsely := order == trial.AnyOrder && slices.ContainsFunc(subject.Findings, result.Fails)
+			if subject.Rollout == order && subject.Change != check.Unchanged && !reassuresFalsely {
 				r.subjects = append(r.subjects, subject.Subject)
 			}
 		}
