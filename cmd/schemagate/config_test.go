@@ -111,6 +111,29 @@ func TestABrokenConfigAtTheBaseCanBeMended(t *testing.T) {
 	run(t, repo, 1, "check")
 }
 
+func TestMendingABrokenConfigLoosensNothingQuietly(t *testing.T) {
+	const team = "teams/finance.yaml"
+	included := configFor("compatibility: FULL") + "include: " + team + "\n"
+	for name, history := range map[string][]gittest.Files{
+		"never valid":          {{orderFile: orderV1, configFile: "contracts: oops\n"}},
+		"broken twice":         {{orderFile: orderV1, configFile: configFor("compatibility: FULL")}, {configFile: "contracts: oops\n"}, {configFile: "contracts: again\n"}},
+		"broken included file": {{orderFile: orderV1, configFile: included, team: invoicing("uses: id")}, {team: "consumers: oops\n"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo, _ := mainWith(t, history...)
+			repo.Write(configFile, configFor("compatibility: NONE"))
+			repo.Write(orderFile, orderRequired)
+			runJSON(t, repo, 1, "check").says("compared with the last valid one").finding("config/level-lowered", finding.Error)
+
+			shallow := repo.Clone("--depth", "1")
+			shallow.Write(configFile, configFor(""))
+			if len(history) > 1 {
+				runJSON(t, shallow, 0, "check").only("history/base-uncertain").says("not compared with it")
+			}
+		})
+	}
+}
+
 func TestMendingAConsumersMisspeltSubjectLoosensNothing(t *testing.T) {
 	reading := func(subject string) string {
 		return configFor("") + "consumers:\n  - {name: invoicing, owner: finance, subject: " + subject + ", uses: [id]}\n"

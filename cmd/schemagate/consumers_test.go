@@ -227,6 +227,24 @@ func TestAReaderByVersionNeedsTheRegistry(t *testing.T) {
 	run(t, repo, 2, live...).says("schemagate.yaml:5:", "no version 7 of stg.orders-value; it has 1 and 2")
 }
 
+func TestTheReadersOfUntouchedContractsCostNoRequest(t *testing.T) {
+	server := registrytest.Start(t, registrytest.Confluent8)
+	server.Seed("orders-value", registry.Schema{Text: orderV1}, registry.Schema{Text: orderOptional})
+	repo := branched(t, gittest.Files{orderFile: orderOptional})
+	requests := func(config string, args ...string) int {
+		repo.Write(configFile, config)
+		repo.Commit("Configure")
+		server.ResetLog()
+		runJSON(t, repo, 0, append([]string{"check", "--against", "HEAD", "--registry", server.URL}, args...)...).only()
+		return server.Count("")
+	}
+	alone, read := requests(configFor("")), configFor("")+invoicing("reader: {version: 1}, uses: id")
+	equal(t, "the requests", requests(read), alone)
+	if requests(read, "--all") <= alone {
+		t.Error("--all did not fetch the reader")
+	}
+}
+
 func TestAReaderByRefFollowsAMovedFile(t *testing.T) {
 	repo, _ := mainWith(t, gittest.Files{"contracts/old.avsc": orderRequired, configFile: strings.Replace(configFor("owner: a"), orderFile, "contracts/old.avsc", 1)})
 	repo.Git("tag", "v1")

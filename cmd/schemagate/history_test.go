@@ -173,6 +173,33 @@ func TestStaleBranches(t *testing.T) {
 	runJSON(t, repo, 0, "check", "--staged").finding("history/stale-branch", finding.Warning)
 }
 
+func TestAMoveOnTheBaseMakesNoBranchStale(t *testing.T) {
+	const moved = "contracts/sales/order.avsc"
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	onMain := func(files gittest.Files) {
+		repo.Git("checkout", "-q", "main")
+		commit(repo, files)
+		repo.Git("checkout", "-q", "feature")
+	}
+	repo.CommitFile(orderFile, orderOptional)
+	onMain(gittest.Files{orderFile: "", moved: orderV1})
+	runJSON(t, repo, 0, "check").only()
+	onMain(gittest.Files{moved: valueAsInt})
+	runJSON(t, repo, 1, "check").only("history/stale-branch")
+	onMain(gittest.Files{moved: ""})
+	runJSON(t, repo, 1, "check").only("history/stale-branch")
+}
+
+func TestAnyOrderIsNotAdvisedBesideABreakOfAnOlderVersion(t *testing.T) {
+	repo, _ := mainWith(t, gittest.Files{orderFile: orderV1}, gittest.Files{orderFile: orderOptional})
+	repo.Write(orderFile, orderRequired)
+	if o := run(t, repo, 1, "check"); strings.Contains(o.stdout, "any order") {
+		t.Errorf("a failing change may be deployed in any order:\n%s", o.stdout)
+	}
+	run(t, repo, 1, "check", "--format", "json").says(`"rollout": "any_order"`)
+	run(t, repo, 0, "check", "--history", "base").says("any order")
+}
+
 func TestShallowClones(t *testing.T) {
 	origin, _ := mainWith(t, gittest.Files{orderFile: valueAsString}, gittest.Files{orderFile: orderV1}, gittest.Files{"README.md": "x"})
 	clone := origin.Clone("--depth", "1")

@@ -17,9 +17,9 @@ import (
 // it is then safe for concurrent use.
 type Inventory struct {
 	Set *contract.Set
-	// Base is nil in a run without one. BaseConfigInvalid says that Set's config stands in for its own.
+	// Base is nil in a run without one. BaseConfigUnknown says that Set's config stands in for its own.
 	Base              *contract.Set
-	BaseConfigInvalid bool
+	BaseConfigUnknown bool
 	Archive           *history.Archive
 	// Live is nil where no registry answers, and Offline says that none was asked for.
 	Live    *history.Registry
@@ -58,7 +58,7 @@ func (v *Inventory) consumersIn(cfg *config.Config, name string) []*config.Consu
 
 // consumerAtBase returns the base's entry for the same consumer and subject, or nil.
 func (v *Inventory) consumerAtBase(consumer *config.Consumer, name string) *config.Consumer {
-	if v.Base == nil || v.BaseConfigInvalid {
+	if v.Base == nil || v.BaseConfigUnknown {
 		return nil
 	}
 	olds := v.consumersIn(v.Base.Config, name)

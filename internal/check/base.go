@@ -1,12 +1,9 @@
 package check
 
 import (
-	"errors"
-	"io/fs"
 	"slices"
 	"sync"
 
-	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/git"
@@ -22,9 +19,10 @@ type baseline struct {
 	tree    git.Tree
 	set     *contract.Set
 	removed []*baseItem
-	// configFault says why the base's own config could not be used.
-	configFault error
-	elsewhere   func() []environmentEdit
+	// configFault says why the base's own config could not be used, and configUnknown that no earlier one could either.
+	configFault   error
+	configUnknown bool
+	elsewhere     func() []environmentEdit
 }
 
 // baseItem is one contract of the base.
@@ -103,62 +101,9 @@ func (g *Gate) useBase(base *baseline) error {
 		g.forgetBase()
 		return err
 	}
-	g.base, g.inventory.Base, g.inventory.BaseConfigInvalid = base, base.set, base.configFault != nil
+	g.base, g.inventory.Base, g.inventory.BaseConfigUnknown = base, base.set, base.configUnknown
 	parallel.Each(g.Items, func(item *Item) { item.Change = changeOf(item) })
 	return nil
-}
-
-// discoverBase falls back on the candidate's config where the base's is broken, so that it can be mended.
-func (g *Gate) discoverBase(base *baseline) error {
-	cfg, err := g.Set.Config, error(nil)
-	switch _, absent := g.Set.Tree.BlobID(cfg.File); {
-	case cfg.File == "":
-		cfg, err = g.configs.LoadFirst(base.tree, config.FileName)
-	case fs.ValidPath(cfg.File) && absent == nil:
-		cfg, err = g.configs.LoadFirst(base.tree, cfg.File, config.FileName)
-	}
-	if err == nil {
-		environment, declared := cfg.Environments[g.options.Env]
-		if !declared {
-			environment = config.Environment{Context: g.Set.Environment.Context, SubjectPrefix: g.Set.Environment.SubjectPrefix}
-		}
-		base.set, err = g.catalog.Discover(base.tree, cfg, environment)
-	}
-	if fault := (*config.Error)(nil); errors.As(err, &fault) {
-		base.configFault = fault
-		base.set, err = g.catalog.Discover(base.tree, g.Set.Config, g.Set.Environment)
-	}
-	return err
-}
-
-// splitByRecord gives a guessed contract, whose file a config now picks several records from, one part for each.
-func (g *Gate) splitByRecord(olds []*contract.Contract) []*contract.Contract {
-	var split []*contract.Contract
-	for _, old := range olds {
-		now := g.Set.OfFile(old.File)
-		if !old.Guessed || !slices.ContainsFunc(now, func(c *contract.Contract) bool { return c.Settings.Record != now[0].Settings.Record }) {
-			split = append(split, old)
-			continue
-		}
-		for _, c := range now {
-			part := *old
-			part.Name, part.Subject, part.Settings.Record, part.Settings.References = c.Name, c.Subject, c.Settings.Record, c.Settings.References
-			split = append(split, &part)
-		}
-	}
-	return split
-}
-
-// readAsDeclared applies a config that first says how to read a file to the base's version of it too.
-func (g *Gate) readAsDeclared(olds []*contract.Contract) {
-	for _, c := range olds {
-		if now := g.Set.OfFile(c.File); len(now) > 0 && c.Guessed {
-			c.Type = now[0].Type
-			if c.Settings.Record == "" && c.Settings.References == nil {
-				c.Settings.Record, c.Settings.References = now[0].Settings.Record, now[0].Settings.References
-			}
-		}
-	}
 }
 
 func (g *Gate) loadBaseItem(base *baseline, c *contract.Contract) (*baseItem, error) {
@@ -195,16 +140,7 @@ func changeOf(item *Item) Change {
 
 // edited reports whether any schema or config file differs from the base's.
 func (g *Gate) edited() bool {
-	configs := []string{g.Set.Config.File, g.base.set.Config.File}
-	for _, cfg := range []*config.Config{g.Set.Config, g.base.set.Config} {
-		for _, consumer := range cfg.Consumers {
-			configs = append(configs, consumer.Place.File, consumer.Reader.File)
-		}
-		for _, waiver := range cfg.Waivers {
-			configs = append(configs, waiver.Place.File)
-		}
-	}
-	return len(g.base.removed) > 0 || slices.ContainsFunc(slices.Compact(slices.Sorted(slices.Values(configs))), g.differs) ||
+	return len(g.base.removed) > 0 || slices.ContainsFunc(configFiles(g.Set.Config, g.base.set.Config), g.differs) ||
 		slices.ContainsFunc(g.Items, func(item *Item) bool {
 			return !item.sameFiles() || g.inventory.SamplesEdited(item.Contract, item.oldContract()) || slices.ContainsFunc(item.OlderFiles, g.differs)
 		})

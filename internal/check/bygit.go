@@ -94,6 +94,11 @@ func (r *review) guardStaleBranch(candidate schema.Schema) {
 		then = r.item.old.Contract
 	}
 	graph, atTip, err := r.gate.Git(base.Commit).At(base.Tip, then)
+	if err == nil && graph == nil && r.item.old != nil {
+		var moved history.Version // git merges an edit into a file that was only moved
+		moved, err = r.gate.archive.AtCommit(base.Tip, then)
+		atTip = moved.Schema
+	}
 	if err != nil {
 		r.trouble(err)
 		return

@@ -8,41 +8,9 @@ import (
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/config"
-	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/resolve"
 )
-
-// SelectSuppliers turns the selection around, as a release needs it: the contracts
-// that the paths name and those that they refer to, not those that refer to them.
-func (g *Gate) SelectSuppliers() {
-	if len(g.options.Paths) == 0 {
-		return
-	}
-	for _, item := range g.Items {
-		item.Selected = item.Named || item.Selected && g.namedIndirectly(item)
-	}
-	for _, item := range g.Selected() {
-		if item.Graph == nil || item.Inline() {
-			continue
-		}
-		for _, file := range item.Graph.Paths[1:] {
-			for _, supplier := range g.Set.OfFile(file) {
-				g.ItemOf(supplier).Selected = true
-			}
-		}
-	}
-}
-
-// namedIndirectly reports whether a path names the config, or a file that is released only as part of the item.
-func (g *Gate) namedIndirectly(item *Item) bool {
-	return slices.ContainsFunc(g.options.Paths, func(typed string) bool {
-		pattern, _ := g.RepositoryPath(typed)
-		return pattern == g.Set.Config.File || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, func(file string) bool {
-			return contract.Matches(pattern, file) && len(g.Set.OfFile(file)) == 0
-		})
-	})
-}
 
 // Uncommitted lists the schema and config files that the index or the work tree has otherwise than a Committed gate.
 func (g *Gate) Uncommitted() ([]string, error) {
@@ -57,7 +25,7 @@ func (g *Gate) Uncommitted() ([]string, error) {
 	var edited []string
 	for _, file := range g.filesThatCount(work) {
 		for _, tree := range []git.Tree{work, index} {
-			if differs(g.Set.Tree, tree, file) {
+			if editedSince(g.Set.Tree, tree, file) {
 				edited = append(edited, file)
 				break
 			}
@@ -71,14 +39,9 @@ func (g *Gate) filesThatCount(work git.Tree) []string {
 	if name, inside := g.RepositoryPath(g.options.Config); inside && g.options.Config != "" {
 		files[0] = name
 	}
-	for _, waiver := range g.Set.Config.Waivers {
-		files = append(files, waiver.Place.File)
-	}
-	for _, consumer := range g.Set.Config.Consumers {
-		files = append(files, consumer.Place.File, consumer.Reader.File)
-	}
+	files = append(files, configFiles(g.Set.Config)...)
 	contracts := g.Set.Contracts
-	// Discovery can fail only on a file that differs, and those of the commit are all listed.
+	// Discovery can fail only on a file that editedSince, and those of the commit are all listed.
 	if now, err := g.catalog.Discover(work, g.Set.Config, g.Set.Environment); err == nil {
 		contracts = slices.Concat(contracts, now.Contracts)
 	}
@@ -99,8 +62,8 @@ func (g *Gate) filesThatCount(work git.Tree) []string {
 	return slices.Sorted(maps.Keys(valid))
 }
 
-// differs takes a file that cannot be read as edited, and one that git checked out with other line endings as not.
-func differs(committed, other resolve.Tree, file string) bool {
+// editedSince takes a file that cannot be read as edited, and one that git checked out with other line endings as not.
+func editedSince(committed, other resolve.Tree, file string) bool {
 	then, thenErr := committed.BlobID(file)
 	now, nowErr := other.BlobID(file)
 	if thenErr != nil || nowErr != nil {

@@ -82,3 +82,18 @@ func realPath(name string) (string, error) {
 	}
 	return filepath.EvalSymlinks(absolute)
 }
+
+// configFiles lists the files that make up some configs, with the readers that they name.
+func configFiles(configs ...*config.Config) []string {
+	files := map[string]bool{}
+	for _, cfg := range configs {
+		files[cfg.File] = true
+		for i := range cfg.Consumers {
+			files[cfg.Consumers[i].Place.File], files[cfg.Consumers[i].Reader.File] = true, true
+		}
+		for _, waiver := range cfg.Waivers {
+			files[waiver.Place.File] = true
+		}
+	}
+	return slices.Collect(maps.Keys(files))
+}

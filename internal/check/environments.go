@@ -20,7 +20,7 @@ type environmentEdit struct {
 
 // keptEnvironments names those that both configs declare, if the config was edited.
 func (g *Gate) keptEnvironments() []string {
-	if g.base.configFault != nil || !g.differs(g.Set.Config.File) {
+	if g.base.configUnknown || !g.differs(g.Set.Config.File) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.Set.Config.Environments)), func(name string) bool {

@@ -125,9 +125,9 @@ func (g *Gate) open() error {
 		return err
 	}
 	g.fail("", joinFaults(g.Set.Faults))
+	g.archive = &history.Archive{Repository: g.Repository, Catalog: g.catalog, Set: g.Set, Configs: &g.configs, Fetch: g.fetchIfPossible, Anchor: g.anchor}
 	base := parallel.Start(g.findBase)
 	g.connect()
-	g.archive = &history.Archive{Repository: g.Repository, Catalog: g.catalog, Set: g.Set, Configs: &g.configs, Fetch: g.fetchIfPossible, Anchor: g.anchor}
 	g.inventory = &audience.Inventory{
 		Set: g.Set, Archive: g.archive, Live: g.live, Offline: g.options.Registry == nil, Environment: g.options.Env,
 		All: g.options.All, InHook: g.options.Candidate == Staged, FullHistory: g.options.History == FullHistory,

@@ -101,8 +101,12 @@ func (g *Gate) configFindings() []finding.Finding {
 			findings = nil // a first commit has no gate to loosen
 		}
 		if g.base.configFault != nil {
+			instead := "compared with the last valid one"
+			if g.base.configUnknown {
+				instead = "not compared with it"
+			}
 			findings = append(findings, baseUncertain.At(finding.Place{File: g.Set.Config.File}, "config",
-				"the base's config is invalid, so this one was not compared with it (%v)", g.base.configFault))
+				"the base's config is invalid, so this one was %s (%v)", instead, g.base.configFault))
 		}
 		if g.base.Warning != "" {
 			findings = append(findings, baseUncertain.At(finding.Place{}, "base", "%s", g.base.Warning))

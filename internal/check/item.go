@@ -2,8 +2,6 @@ package check
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -14,7 +12,6 @@ import (
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
-	"github.com/schemagate/schemagate/internal/suggest"
 )
 
 // Item is one contract as proposed.
@@ -52,11 +49,6 @@ func (i *Item) oldContract() *contract.Contract {
 
 // ItemOf returns the item of one of the Set's contracts.
 func (g *Gate) ItemOf(c *contract.Contract) *Item { return g.items[c] }
-
-// Selected lists the items that the run's paths cover.
-func (g *Gate) Selected() []*Item {
-	return slices.DeleteFunc(slices.Clone(g.Items), func(item *Item) bool { return !item.Selected })
-}
 
 func (g *Gate) loadItems() {
 	g.items = map[*contract.Contract]*Item{}
@@ -109,63 +101,4 @@ func (g *Gate) fetchIfPossible(referrer string, pin schema.Pin) (*schema.File, e
 		return file, nil
 	}
 	return contract.Offline(referrer, pin)
-}
-
-// selectItems applies the run's paths. Each must match something, since a typo would otherwise pass.
-func (g *Gate) selectItems() error {
-	var removed []*baseItem
-	if g.base != nil {
-		removed = g.base.removed
-	}
-	if len(g.Items)+len(removed) == 0 && g.options.Candidate != Staged && len(g.failures) == 0 {
-		return &Failure{Class: ConfigFailure, Message: "found no .avsc, .avdl, .proto or JSON Schema file to check",
-			Hint: fmt.Sprintf("only %s/ is searched where it exists; name other files in %s", contract.DefaultFolder, config.FileName)}
-	}
-	var errs []error
-	for _, typed := range g.options.Paths {
-		if pattern, inside := g.RepositoryPath(typed); !inside || !g.selectPath(pattern, removed) {
-			errs = append(errs, fmt.Errorf("%s matches no schema%s", typed, suggest.DidYouMean(pattern, g.files())))
-		}
-	}
-	if len(g.options.Paths) == 0 {
-		g.selectAll(removed)
-	}
-	return errors.Join(errs...)
-}
-
-func (g *Gate) selectAll(removed []*baseItem) {
-	for _, item := range g.Items {
-		item.Selected = true
-	}
-	for _, old := range removed {
-		old.selected = true
-	}
-}
-
-func (g *Gate) selectPath(pattern string, removed []*baseItem) (matched bool) {
-	if pattern == g.Set.Config.File {
-		g.selectAll(removed)
-		return true
-	}
-	matches := func(file string) bool { return contract.Matches(pattern, file) }
-	for _, item := range g.Items {
-		named := matches(item.File) || slices.ContainsFunc(item.OlderFiles, matches)
-		if named || slices.ContainsFunc(g.inventory.Files(item.Contract, item.oldContract()), matches) || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, matches) || item.old != nil && matches(item.old.File) {
-			item.Selected, item.Named, matched = true, item.Named || named, true
-		}
-	}
-	for _, old := range removed {
-		if matches(old.File) {
-			old.selected, matched = true, true
-		}
-	}
-	return matched
-}
-
-func (g *Gate) files() []string {
-	var files []string
-	for _, item := range g.Items {
-		files = append(files, item.File)
-	}
-	return slices.Compact(files)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/registry"
 	"github.com/schemagate/schemagate/internal/schema"
-	"github.com/schemagate/schemagate/internal/suggest"
 )
 
 // Retirement says whether a subject can go.
@@ -17,21 +16,6 @@ type Retirement struct {
 	*Result
 	// Fingerprint is that of the finding which deleting the contract will give.
 	Fingerprint string
-}
-
-// itemsNamed finds the contracts of a subject, with or without the environment's prefix.
-func (g *Gate) itemsNamed(subject string) ([]*Item, error) {
-	var items []*Item
-	var names []string
-	for _, item := range g.Items {
-		if names = append(names, item.Name); item.Name == subject || item.Subject == subject {
-			items = append(items, item)
-		}
-	}
-	if len(items) == 0 {
-		return nil, fmt.Errorf("no contract has the subject %q%s", subject, suggest.DidYouMean(subject, names))
-	}
-	return items, nil
 }
 
 // Retire lists what still blocks the retirement of a subject. It changes nothing.

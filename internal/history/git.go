@@ -215,3 +215,25 @@ func (g *Git) At(commit string, c *contract.Contract) (*resolve.Graph, schema.Sc
 func (g *Git) tree(commit string) (git.Tree, error) {
 	return g.trees.Get(commit, func() (git.Tree, error) { return g.repository.Tree(commit) })
 }
+
+// Before returns the tree before each of the last so many changes to a file, newest first, as far as they can be read.
+func (g *Git) Before(file string, most int) []git.Tree {
+	log, err := g.log()
+	if err != nil {
+		return nil
+	}
+	changes, _ := log.Changes(file)
+	var trees []git.Tree
+	for _, change := range changes[:min(len(changes), most)] {
+		parent, err := g.repository.Parent(log.Hash(change.Index))
+		if err != nil {
+			break
+		}
+		tree, err := g.tree(parent)
+		if err != nil {
+			break
+		}
+		trees = append(trees, tree)
+	}
+	return trees
+}
