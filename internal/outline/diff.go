@@ -132,11 +132,12 @@ func (p Pair) changes() []Change {
 	note("name", p.Old.Name, p.New.Name)
 	note("type", p.Old.Type, p.New.Type)
 	note("doc", p.Old.Doc, p.New.Doc)
+	old, current := valuesOf(p.Old), valuesOf(p.New)
 	for _, attribute := range p.New.Attributes {
-		note(attribute.Name, valueOf(p.Old, attribute.Name), attribute.Value)
+		note(attribute.Name, old[attribute.Name], attribute.Value)
 	}
 	for _, attribute := range p.Old.Attributes {
-		if valueOf(p.New, attribute.Name) == "" {
+		if current[attribute.Name] == "" {
 			note(attribute.Name, attribute.Value, "")
 		}
 	}
@@ -164,13 +165,13 @@ func (p Pair) reordered(children []Pair, oldPosition map[string]int) []Change {
 	return nil
 }
 
-func valueOf(element *schema.Element, name string) string {
-	for _, attribute := range element.Attributes {
-		if attribute.Name == name {
-			return attribute.Value
-		}
+// valuesOf indexes an element's attributes. Of two with one name, the first counts.
+func valuesOf(element *schema.Element) map[string]string {
+	values := make(map[string]string, len(element.Attributes))
+	for _, attribute := range slices.Backward(element.Attributes) {
+		values[attribute.Name] = attribute.Value
 	}
-	return ""
+	return values
 }
 
 // Place locates an element, which may be nil.

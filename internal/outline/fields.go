@@ -114,4 +114,11 @@ func oneUsesAll(users map[string]map[int]bool, words []string) bool {
 }
 
 // Attribute returns the value of one of the element's attributes as compact JSON, or "".
-func Attribute(element schema.Element, name string) string { return valueOf(&element, name) }
+func Attribute(element schema.Element, name string) string {
+	for _, attribute := range element.Attributes {
+		if attribute.Name == name {
+			return attribute.Value
+		}
+	}
+	return ""
+}
