@@ -2,6 +2,7 @@ package avro
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
@@ -38,7 +39,6 @@ func suitsAtAGlance(k kind, value *jsontree.Value) bool {
 }
 
 // union takes the branch that a wrapper names, or else the first that holds the value.
-// Floats come last, so that a whole number stays one.
 func (c *converter) union(union *node, value *jsontree.Value) (*datum, *valueError) {
 	var closest *valueError
 	c.steps += len(union.children)
@@ -49,9 +49,9 @@ func (c *converter) union(union *node, value *jsontree.Value) (*datum, *valueErr
 		}
 		closest = fault
 	}
-	for _, floats := range []bool{false, true} {
+	for round := range 3 {
 		for i, branch := range union.children {
-			if branch.kind.floating() != floats || !mayHold(branch, value) || c.steps > maxSteps {
+			if roundFor(branch.kind, value) != round || !mayHold(branch, value) || c.steps > maxSteps {
 				continue
 			}
 			part, fault := c.convert(branch, value, false)
@@ -75,6 +75,17 @@ func (c *converter) union(union *node, value *jsontree.Value) (*datum, *valueErr
 		closest = mismatch(union, value)
 	}
 	return nil, closest
+}
+
+// roundFor orders the branches so that 1 stays a whole number, and 1.0 becomes one only where no float can hold it.
+func roundFor(k kind, value *jsontree.Value) int {
+	switch {
+	case k.floating():
+		return 1
+	case k.integral() && value.Kind == jsontree.Number && strings.Contains(value.Text, "."):
+		return 2
+	}
+	return 0
 }
 
 // soleBranch gives a union's one branch besides null, or nil.

@@ -36,6 +36,8 @@ func (k kind) String() string { return kindNames[k] }
 
 func (k kind) named() bool { return k == recordKind || k == enumKind || k == fixedKind }
 
+func (k kind) integral() bool { return k == intKind || k == longKind }
+
 func (k kind) floating() bool { return k == floatKind || k == doubleKind }
 
 func primitiveKind(name string) (kind, bool) {

@@ -100,7 +100,7 @@ func typicalValue(m maker, w *node) *datum {
 		return decimalDatum(w, new(big.Int).Div(big.NewInt(1234), powerOfTen(max(4-l.precision, 0))))
 	case layout != "":
 		value.number, _ = l.ticks(exampleMoment())
-	case w.kind == intKind || w.kind == longKind:
+	case w.kind.integral():
 		value.number = 1
 	case w.kind == bytesKind && l.name == "":
 		value.text = "a"

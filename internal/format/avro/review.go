@@ -141,7 +141,7 @@ func sameValue(a, b *datum) bool {
 // scalarText spells 1 and 1.0 alike.
 func scalarText(d *datum) string {
 	text := string(d.appendJSON(nil))
-	if d.typ.kind == intKind || d.typ.kind == longKind {
+	if d.typ.kind.integral() {
 		text += ".0"
 	}
 	return text

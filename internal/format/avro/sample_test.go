@@ -25,6 +25,9 @@ func TestSampleNotation(t *testing.T) {
 		{nullable(`"string"`), "null", nil},
 		{`["double","long"]`, "1", int64(1)},
 		{`["double","long"]`, `{"double":1}`, 1.0},
+		{`["long","double"]`, "1.0", 1.0},
+		{nullable(`"long"`), "9007199254740993.00", int64(9007199254740993)},
+		{logicalOf("long", "timestamp-millis"), `"1970-01-01T01:00:01.5+0100"`, int64(1500)},
 		{nullable(line), `{"shop.Line":{}}`, map[string]any{"n": int64(1)}},
 		{nullable(line), `{"n":2}`, map[string]any{"n": int64(2)}},
 		{`["string",{"type":"map","values":"int"}]`, `{"string":1}`, map[string]any{"string": int64(1)}},
@@ -57,9 +60,10 @@ func TestBadSampleNamesTheField(t *testing.T) {
 	line := recordOf("Line", fieldOf("price", nullable(decimalOf(4, 2))), fieldOf("at", logicalOf("long", "timestamp-millis"), `"default":0`))
 	s := mustLink(t, order(fieldOf("lines", nullable(arrayOf(line))), fieldOf("n", "int", `"default":0`)))
 	for sample, want := range map[string]string{
-		`{}`:                            "lines: the field is missing and has no default",
-		`{"lines":null,"extra":1}`:      `Order has no field "extra"`,
-		`{"lines":null,"n":2147483648}`: "n: 2147483648 is not a value of type int",
+		`{}`:                                      "lines: the field is missing and has no default",
+		`{"lines":null,"n":1.5}`:                  "n: 1.5 is not a value of type int",
+		`{"lines":null,"extra":1}`:                `Order has no field "extra"`,
+		`{"lines":null,"n":2147483648}`:           "n: 2147483648 is not a value of type int",
 		`{"lines":[{"price":1},{"price":1.234}]}`: "lines[1].price: 1.234 does not fit decimal(4,2)",
 		`{"lines":[{"price":100}]}`:               "lines[0].price: 100 does not fit decimal(4,2)",
 		`{"lines":[{"price":1,"at":"today"}]}`:    `lines[0].at: "today" is not a timestamp-millis`,

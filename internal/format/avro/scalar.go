@@ -15,7 +15,7 @@ import (
 // scalarDefault is as forgiving as Java: it cuts off fractions, and pads or cuts a fixed.
 func scalarDefault(n *node, value *jsontree.Value) (*datum, *valueError) {
 	switch {
-	case (n.kind == intKind || n.kind == longKind) && value.Kind == jsontree.Number && !fitsScalar(n.kind, value):
+	case n.kind.integral() && value.Kind == jsontree.Number && !fitsScalar(n.kind, value):
 		number, _ := strconv.ParseFloat(value.Text, 64)
 		return &datum{typ: n, number: int64(max(min(number, math.MaxInt32), math.MinInt32))}, nil
 	case n.kind == bytesKind && value.Kind == jsontree.String:
@@ -42,6 +42,11 @@ func scalarSample(n *node, value *jsontree.Value) (*datum, *valueError) {
 		return &datum{typ: n, text: string(bytes)}, nil
 	case l.name == "uuid" && isText && n.kind == stringKind && !isUUID(value.Text):
 		return nil, valueErrorf("%s is not a UUID", brief(value.JSON()))
+	case n.kind.integral() && value.Kind == jsontree.Number:
+		// Data frames export a column of whole numbers as 12.0 once it has a gap.
+		if whole, fraction, _ := strings.Cut(value.Text, "."); strings.Trim(fraction, "0") == "" {
+			value = &jsontree.Value{Kind: jsontree.Number, Text: whole}
+		}
 	}
 	return plainScalar(n, value)
 }
@@ -113,6 +118,9 @@ func timeSample(n *node, text string) (*datum, *valueError) {
 	l := n.logical()
 	layout, unit := l.clock()
 	moment, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
+	if err != nil && layout == time.RFC3339Nano {
+		moment, err = time.Parse("2006-01-02T15:04:05Z0700", strings.Replace(text, " ", "T", 1))
+	}
 	if err != nil {
 		return nil, valueErrorf("%q is not a %s: write a number, or text like %q", brief(text), l, exampleMoment().Format(layout))
 	}

@@ -185,3 +185,16 @@ func TestBuiltInsMatchGoogles(t *testing.T) {
 		t.Errorf("compared %d of %d built-in files", matched, len(builtIns()))
 	}
 }
+
+func TestSyntaxErrorsNameWhatCannotBeSeen(t *testing.T) {
+	for text, want := range map[string]string{
+		"message\u00a0A {}":       `unexpected character '\u00a0'`,
+		"option a = “b”;":         `unexpected character '“'`,
+		"\x1b[0m":                 `unexpected character '\x1b'`,
+		"<<<<<<< HEAD\n=======\n": "the file has an unresolved merge conflict",
+	} {
+		if _, err := parseText(p3 + text); err == nil || err.Error() != want {
+			t.Errorf("%q gives %v", text, err)
+		}
+	}
+}

@@ -2,8 +2,10 @@ package protobuf
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bufbuild/protocompile/ast"
 	"github.com/bufbuild/protocompile/parser"
@@ -59,8 +61,15 @@ func syntaxError(content string, err error) *schema.SyntaxError {
 	}
 	message := strings.TrimPrefix(err.Error(), "syntax error: ")
 	message = strings.ReplaceAll(message, "$end", "end of file")
-	if strings.HasPrefix(content[min(span.Start, len(content)):], "-") {
+	switch rest := content[min(span.Start, len(content)):]; {
+	case strings.HasPrefix(rest, "-"):
 		message += `; names cannot hold "-", and field numbers cannot be negative`
+	case strings.HasPrefix(rest, "<<<<<<< "):
+		message = "the file has an unresolved merge conflict"
+	case message == "invalid character" || message == "invalid control character":
+		// It is often one that cannot be seen, such as a no-break space.
+		character, _ := utf8.DecodeRuneInString(rest)
+		message = fmt.Sprintf("unexpected character %q", character)
 	}
 	if regexp.MustCompile(`(?m)^\s*edition\s*=\s*.20(2[4-9]|[3-9])`).MatchString(content) {
 		message += "; editions after 2023 cannot be read, and the registry takes no edition at all"

@@ -49,6 +49,7 @@ func sampleError(sample []byte, message string) error {
 	if before != "" {
 		after = strings.TrimSpace(before) + ": " + after
 	}
+	after = strings.Replace(after, "google.protobuf.Timestamp value", `Timestamp, which is written as in "2024-05-17T09:30:00Z":`, 1)
 	var line, column int
 	if _, err := fmt.Sscanf(position, "%d:%d", &line, &column); err == nil && !strings.Contains(after, "field ") {
 		text := schema.Text{Content: string(sample)}

@@ -59,6 +59,11 @@ func TestBadSamplesNameTheField(t *testing.T) {
 			t.Errorf("%s gives %v", sample, err)
 		}
 	}
+	timed := link(t, p3+order("google.protobuf.Timestamp at = 1;"))
+	const want = `invalid Timestamp, which is written as in "2024-05-17T09:30:00Z": "2024-05-17 09:30" in field at`
+	if _, err := timed.Write([]byte(`{"at": "2024-05-17 09:30"}`)); err == nil || err.Error() != want {
+		t.Errorf("a time with a space gives %v", err)
+	}
 	if _, err := link(t, p3+status).Write([]byte("{}")); err == nil || !strings.Contains(err.Error(), "no message") {
 		t.Errorf("a file without messages gives %v", err)
 	}
