@@ -34,45 +34,6 @@ type Change struct {
 	finding.Place
 }
 
-// Pair is an element in two versions. Old is nil if it was added, New if it was removed.
-type Pair struct{ Old, New *schema.Element }
-
-// Pairs matches the elements of two outlines: the new one's in order, then the removed.
-func Pairs(old, current []schema.Element) []Pair {
-	// Most elements keep their place from one end or the other, and need no index.
-	pairs, start, end := make([]Pair, len(current)), 0, len(current)
-	for ; len(old) > 0 && start < end && old[0].Key == current[start].Key; start++ {
-		pairs[start], old = Pair{Old: &old[0], New: &current[start]}, old[1:]
-	}
-	for ; len(old) > 0 && start < end && old[len(old)-1].Key == current[end-1].Key; end-- {
-		pairs[end-1], old = Pair{Old: &old[len(old)-1], New: &current[end-1]}, old[:len(old)-1]
-	}
-	unpaired := make(map[string]*schema.Element, len(old))
-	for i := range old {
-		unpaired[old[i].Key] = &old[i]
-	}
-	take := func(key string) *schema.Element {
-		defer delete(unpaired, key)
-		return unpaired[key]
-	}
-	for i := start; i < end; i++ {
-		pairs[i] = Pair{Old: take(current[i].Key), New: &current[i]}
-	}
-	for i := start; i < end; i++ {
-		for _, key := range pairs[i].New.FormerKeys {
-			if pairs[i].Old == nil {
-				pairs[i].Old = take(key)
-			}
-		}
-	}
-	for i := range old {
-		if unpaired[old[i].Key] != nil {
-			pairs = append(pairs, Pair{Old: &old[i]})
-		}
-	}
-	return pairs
-}
-
 // Diff lists every change from old to current. What lies inside an added or removed element is left out.
 func Diff(old, current schema.Schema) []Change {
 	if old.Type() != current.Type() {
@@ -163,28 +124,4 @@ func (p Pair) reordered(children []Pair, oldPosition map[string]int) []Change {
 		return []Change{p.change("order", old, current)}
 	}
 	return nil
-}
-
-// valuesOf indexes an element's attributes. Of two with one name, the first counts.
-func valuesOf(element *schema.Element) map[string]string {
-	values := make(map[string]string, len(element.Attributes))
-	for _, attribute := range slices.Backward(element.Attributes) {
-		values[attribute.Name] = attribute.Value
-	}
-	return values
-}
-
-// Place locates an element, which may be nil.
-func Place(element *schema.Element) finding.Place {
-	if element == nil || element.File == nil {
-		return finding.Place{}
-	}
-	return element.File.Place(element.Span)
-}
-
-func attributePlace(element *schema.Element, attribute schema.Attribute) finding.Place {
-	if element.File == nil || attribute.Span == (schema.Span{}) {
-		return Place(element)
-	}
-	return element.File.Place(attribute.Span)
 }

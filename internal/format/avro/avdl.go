@@ -132,31 +132,3 @@ func (l *linker) typesOf(files ...*schema.File) []*node {
 	}
 	return types
 }
-
-// unusedAmong gives the fewest types that reach all the others, in their order.
-// Of types that use each other, it takes the first.
-func unusedAmong(types []*node) []*node {
-	// starts keeps each type that no earlier one reaches.
-	starts := func(types []*node) []*node {
-		reached := map[*node]bool{}
-		var reach func(*node)
-		reach = func(n *node) {
-			if !reached[n] {
-				reached[n] = true
-				for i := range n.fields {
-					n.fields[i].typ.eachNamed(reach)
-				}
-			}
-		}
-		var kept []*node
-		for _, n := range types {
-			if !reached[n] {
-				kept = append(kept, n)
-				reach(n)
-			}
-		}
-		slices.Reverse(kept)
-		return kept
-	}
-	return starts(starts(types)) // the second pass runs backwards, and drops what a later type reaches
-}

@@ -35,15 +35,6 @@ func (c *comparison) unreadableType(w *node, at site, code string) {
 	c.reportBreak(f, code, at, proof)
 }
 
-// describeChange names two types, with their kinds where the names alone would not differ.
-func describeChange(older, newer *node) (before, after string) {
-	before, after = older.brief(), newer.brief()
-	if before == after {
-		return older.briefWithKinds(), newer.briefWithKinds()
-	}
-	return before, after
-}
-
 // onlyBranchesDiffer reports whether the reader has a part of the writer's union and nothing else.
 func (c *comparison) onlyBranchesDiffer(slot pair) bool {
 	if slot.writer.kind != unionKind {
@@ -138,26 +129,6 @@ func (c *comparison) unwrittenField(records pair, f, twin *field, at site) {
 		}
 	}
 	c.reportBreak(found, missingDefaultCode(f), at, &experiment{trail: at.trail, typ: w, field: f.name})
-}
-
-func defaultAdvice(f *field) string {
-	switch nullAt := slices.IndexFunc(f.typ.branches(), func(n *node) bool { return n.kind == nullKind }); {
-	case f.written != nil:
-		return "put the default's type first in the union: normalizing drops a default of any other branch"
-	case nullAt == 0:
-		return `add "default": null; a nullable type is not a default`
-	case nullAt > 0:
-		return `put "null" first in the union and add "default": null`
-	case f.typ.kind == unionKind:
-		return `add "null" as the union's first branch, and "default": null`
-	case f.typ.kind == recordKind:
-		return fmt.Sprintf(`make it optional: "type": ["null", %s], "default": null`, spelling(f.typ))
-	}
-	return fmt.Sprintf(`give it a default, such as "default": %s, or make it optional: "type": ["null", %s], "default": null`, exampleDefault(f.typ), spelling(f.typ))
-}
-
-func renameRoute(older, newer *field) string {
-	return fmt.Sprintf("an alias in the new schema does not help old readers: keep writing %q beside %q until every consumer has moved", older.name, newer.name)
 }
 
 func (c *comparison) aliasClash(clash aliasClash, trails map[pair]*trail) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -163,16 +162,4 @@ func (d *datum) nativeBytes() any {
 		return fmt.Sprintf("%x-%x-%x-%x-%x", d.text[:4], d.text[4:6], d.text[6:8], d.text[8:10], d.text[10:])
 	}
 	return []byte(d.text)
-}
-
-func isUUID(text string) bool {
-	if len(text) != 36 {
-		return false
-	}
-	for i, r := range text {
-		if dash := i == 8 || i == 13 || i == 18 || i == 23; dash != (r == '-') || !strings.ContainsRune("0123456789abcdefABCDEF-", r) {
-			return false
-		}
-	}
-	return true
 }

@@ -3,7 +3,6 @@ package avro
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -163,57 +162,4 @@ func fitsScalar(k kind, value *jsontree.Value) bool {
 		return value.Kind == jsontree.String
 	}
 	return false
-}
-
-func bitsOf(number kind) int {
-	if number == intKind || number == floatKind {
-		return 32
-	}
-	return 64
-}
-
-// exampleDefault spells a plain default for a type, for advice.
-func exampleDefault(n *node) string {
-	switch n.kind {
-	case nullKind:
-		return "null"
-	case booleanKind:
-		return "false"
-	case intKind, longKind:
-		return "0"
-	case floatKind, doubleKind:
-		return "0.0"
-	case arrayKind:
-		return "[]"
-	case mapKind:
-		return "{}"
-	case recordKind:
-		return "an object with a value for each field"
-	case enumKind:
-		if n.enumDefault != nil {
-			return n.enumDefault.JSON()
-		}
-		if len(n.symbols) > 0 {
-			return n.symbols[0].JSON()
-		}
-	case fixedKind:
-		return brief(`"` + strings.Repeat(`\u0000`, min(n.size, 32)) + `"`)
-	case unionKind:
-		if len(n.children) > 0 {
-			return exampleDefault(n.children[0])
-		}
-	case bytesKind:
-		if n.logical().name == "decimal" {
-			return `"\u0000"`
-		}
-	}
-	return `""`
-}
-
-// spelling writes a type as a user would inside a union.
-func spelling(n *node) string {
-	if n.kind <= stringKind && len(n.properties) == 0 || n.kind.named() {
-		return strconv.Quote(n.String())
-	}
-	return "..."
 }

@@ -6,49 +6,6 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-type kind uint8
-
-const (
-	nullKind kind = iota
-	booleanKind
-	intKind
-	longKind
-	floatKind
-	doubleKind
-	bytesKind
-	stringKind
-	recordKind
-	enumKind
-	fixedKind
-	arrayKind
-	mapKind
-	unionKind
-	referenceKind // a use of a name, before linking
-	brokenKind    // stands in for a type whose fault is reported
-)
-
-var kindNames = [...]string{
-	"null", "boolean", "int", "long", "float", "double", "bytes", "string",
-	"record", "enum", "fixed", "array", "map", "union", "reference", "invalid type",
-}
-
-func (k kind) String() string { return kindNames[k] }
-
-func (k kind) named() bool { return k == recordKind || k == enumKind || k == fixedKind }
-
-func (k kind) integral() bool { return k == intKind || k == longKind }
-
-func (k kind) floating() bool { return k == floatKind || k == doubleKind }
-
-func primitiveKind(name string) (kind, bool) {
-	for k := nullKind; k <= stringKind; k++ {
-		if kindNames[k] == name {
-			return k, true
-		}
-	}
-	return brokenKind, false
-}
-
 // document is one file's types as written. It implements schema.Document.
 type document struct {
 	main  *typeDecl

@@ -60,15 +60,6 @@ func (c *comparison) defaultedField(records pair, f, twin *field, at site) {
 	c.report(found, c.unfedField(records, f, twin, at))
 }
 
-func usableDefaultAdvice(f *field) string {
-	for i, branch := range f.typ.children {
-		if f.typ.kind == unionKind && i > 0 && branch.kind != enumKind && fitsScalar(branch.kind, f.written) {
-			return fmt.Sprintf("put %s first in the union, where readers look for the default's type", branch.brief())
-		}
-	}
-	return "write a default of the field's type, such as " + exampleDefault(f.typ)
-}
-
 // unfedField shows what becomes of a reader's field that a written one was meant to feed.
 func (c *comparison) unfedField(records pair, f, written *field, at site) *experiment {
 	if f.defaultValue != nil {
@@ -123,21 +114,6 @@ func (c *comparison) aliasNotApplied(records pair, f, written *field, at site) {
 	}
 	found.Old, found.New = byAge(c, f.name, written.name)
 	c.report(found, c.unfedField(records, f, written, at))
-}
-
-func (c *comparison) movedTypeAdvice(r, w *node) string {
-	if !c.backward() {
-		return fmt.Sprintf(`keep the name %s for now and add "aliases": [%q]; move the type once every consumer has that version`, r.name, aliasFor(w))
-	}
-	return fmt.Sprintf(`add "aliases": [%q] to %s, or keep its namespace`, aliasFor(w), r.label)
-}
-
-// aliasFor spells a type's full name so that it means the same in any namespace.
-func aliasFor(n *node) string {
-	if namespaceOf(n.name) == "" {
-		return "." + n.name
-	}
-	return n.name
 }
 
 // noBranchInJava reports a type that the registry finds in a union and Java does not.

@@ -166,3 +166,15 @@ func (l logical) formatTicks(ticks int64) string {
 	}
 	return moment.UTC().Format(layout)
 }
+
+func isUUID(text string) bool {
+	if len(text) != 36 {
+		return false
+	}
+	for i, r := range text {
+		if dash := i == 8 || i == 13 || i == 18 || i == 23; dash != (r == '-') || !strings.ContainsRune("0123456789abcdefABCDEF-", r) {
+			return false
+		}
+	}
+	return true
+}

@@ -114,13 +114,6 @@ func (j *resolution) mergedBranches(union *node) string {
 	return ""
 }
 
-func describeType(n *node) string {
-	if n.kind.named() {
-		return n.kind.String() + " " + n.label
-	}
-	return n.brief()
-}
-
 // readerOf gives the type that reads one branch of a writer's union: the branch at the
 // same position if the two unions are alike, and otherwise all of the reader's type.
 func (j *resolution) readerOf(r, union *node, branch int) *node {

@@ -177,18 +177,6 @@ func (v *verdict) namesMatch(r, w *node) bool {
 	return false
 }
 
-func promotes(from, to kind) bool {
-	switch from {
-	case intKind, longKind, floatKind:
-		return to > from && to <= doubleKind
-	case stringKind:
-		return to == bytesKind
-	case bytesKind:
-		return to == stringKind
-	}
-	return false
-}
-
 // counterpart finds the field of a record that a field's name or aliases name, or nil.
 func counterpart(f *field, record *node) *field {
 	if i := record.positionLike(f.name, int(f.index)); i >= 0 {

@@ -13,18 +13,18 @@ func (b *builder) field(scope *declaration, element ast.Node) *member {
 	var field *member
 	switch node := element.(type) {
 	case *ast.FieldNode:
-		field = b.member(scope, node.Name, number(node.Tag), node.Options)
+		field = b.member(scope, node.Name, tagOrNil(node.Tag), node.Options)
 		field.label = labelOf(node.Label)
 		b.setType(&field.typ, scope, b.dottedName(node.FldType))
 		b.checkTrailingComment(field, b.span(node.Semicolon).End)
 		b.checkBytesDefault(field)
 	case *ast.MapFieldNode:
-		field = b.member(scope, node.Name, number(node.Tag), node.Options)
+		field = b.member(scope, node.Name, tagOrNil(node.Tag), node.Options)
 		field.typ.inline = b.mapEntry(scope, b.token(node.Name), b.dottedName(node.MapType.KeyType), b.dottedName(node.MapType.ValueType))
 		field.typ.span = b.span(node.MapType)
 		b.checkTrailingComment(field, b.span(node.Semicolon).End)
 	case *ast.GroupNode:
-		field = b.member(scope, node.Name, number(node.Tag), node.Options)
+		field = b.member(scope, node.Name, tagOrNil(node.Tag), node.Options)
 		field.name, field.label = strings.ToLower(field.name), labelOf(node.Label)
 		field.typ.inline, field.typ.span = b.declare(groupKind, scope, b.token(node.Name)), b.span(node.Keyword)
 		b.messageBody(field.typ.inline, node.Decls)
@@ -36,8 +36,8 @@ func (b *builder) field(scope *declaration, element ast.Node) *member {
 	return field
 }
 
-// number keeps a missing tag, which the grammar allows, from becoming a non-nil interface.
-func number(tag *ast.UintLiteralNode) ast.IntValueNode {
+// tagOrNil keeps a missing tag, which the grammar allows, from becoming a non-nil interface.
+func tagOrNil(tag *ast.UintLiteralNode) ast.IntValueNode {
 	if tag == nil {
 		return nil
 	}

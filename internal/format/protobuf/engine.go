@@ -10,6 +10,9 @@ import (
 	"errors"
 	"sync"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -84,4 +87,32 @@ func (s *Schema) members(d *declaration) *roster {
 		return extended
 	}
 	return &d.members
+}
+
+// kindOf tells how a field's values are encoded. An unknown type is taken for a message.
+func (s *Schema) kindOf(field *member) protoreflect.Kind {
+	if field.typ.scalar != 0 {
+		return field.typ.scalar
+	}
+	switch target := s.target(&field.typ); {
+	case target != nil && target.isEnum():
+		return protoreflect.EnumKind
+	case field.delimited():
+		return protoreflect.GroupKind
+	}
+	return protoreflect.MessageKind
+}
+
+func (s *Schema) holdsMessage(field *member) bool {
+	target := s.target(&field.typ)
+	return target != nil && !target.isEnum()
+}
+
+// place locates a span of one of the schema's files.
+func (s *Schema) place(doc *document, span schema.Span) finding.Place {
+	file := s.unitOf[doc].file
+	if doc.printed {
+		return finding.Place{File: file.Path, Line: 1}
+	}
+	return file.Place(span)
 }

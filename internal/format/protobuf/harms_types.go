@@ -3,41 +3,11 @@ package protobuf
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/schemagate/schemagate/internal/finding"
 )
-
-// typeChange words a change of type, with what follows from it.
-func (g *pairing) typeChange(rule finding.Rule, p *pair, w, r *member, consequence string) finding.Finding {
-	older, newer := byAge(g, w, r)
-	was, is := byAge(g, g.writer.typeName(&w.typ), g.reader.typeName(&r.typ))
-	if was == is {
-		was, is = byAge(g, g.writer.exactType(w), g.reader.exactType(r))
-	}
-	f := g.at(rule, p, w, r, typeSpan, "%s changed from %s to %s%s", called(newer), was, is, consequence)
-	f.Old, f.New = was, is
-	switch {
-	case newer.inMap():
-		f.Old, f.New = newer.name+" "+was, newer.name+" "+is
-	case older.name != newer.name:
-		f.Message = fmt.Sprintf("number %d changed from %s %q to %s %q%s", w.number, was, older.name, is, newer.name, consequence)
-		f.Fix = fmt.Sprintf("give %q a number that was never used, and keep %q or write reserved %d;", newer.name, older.name, w.number)
-	case rule.Fix == addNewField:
-		f.Fix = fmt.Sprintf("keep %q as %s and add a new %s field under an unused number; once no reader needs the old one, remove it and write reserved %d;", older.name, was, is, w.number)
-	}
-	return f
-}
-
-// exactType tells apart two types that typeName spells alike.
-func (s *Schema) exactType(field *member) string {
-	if target := s.target(&field.typ); target != nil {
-		return s.kindOf(field).String() + " " + target.fullName
-	}
-	return field.typ.name
-}
 
 // typeHarm compares how two fields encode one value. Two messages or two enums are a pair of their own.
 func (c *comparison) typeHarm(p *pair, w, r *member) {
@@ -70,13 +40,6 @@ func (c *comparison) typeHarm(p *pair, w, r *member) {
 		return
 	}
 	p.add(typeAspect, h)
-}
-
-func withArticle(kind protoreflect.Kind) string {
-	if strings.ContainsAny(kind.String()[:1], "ie") || strings.HasPrefix(kind.String(), "sf") {
-		return "an " + kind.String()
-	}
-	return "a " + kind.String()
 }
 
 // rangeOf returns the numbers that a field may send. An enum sends those that it declares.
@@ -174,55 +137,4 @@ func (c *comparison) harmToUsers(message *declaration) *harm {
 		}
 	}
 	return c.misread[message]
-}
-
-func (c *comparison) enumHarms(p *pair) {
-	written, read := &p.writer.members, &p.reader.members
-	for _, w := range written.written {
-		namesake, r := read.named(w.name), read.number(w.number)
-		if namesake != nil && namesake.number == w.number || written.named(w.name) != w {
-			continue
-		}
-		h := &harm{writer: w, reader: r, probe: probeEnumValue}
-		older, newer := byAge(c.pairing, w, r)
-		switch {
-		case r == nil && namesake != nil:
-			h.Finding = c.move(p, w, namesake)
-		case r == nil:
-			h.Finding = c.unknownValue(p, w)
-		case (namesake != nil || movedHere(written, r)) && !retires(older, newer):
-			h.Finding = c.reuse(p, w, r)
-		case p.replaced() && w.number != 0 && bareName(p.writer, w) != bareName(p.reader, r):
-			h.Severity, h.silent = c.replacementSeverity(p), true
-		default:
-			continue
-		}
-		p.add(numberAspect, h)
-	}
-}
-
-// movedHere reports whether the roster has the member's name under another number.
-func movedHere(from *roster, m *member) bool {
-	before := from.named(m.name)
-	return before != nil && before.number != m.number
-}
-
-// bareName drops the enum's name from a value's, as in PAID for ORDER_STATUS_PAID.
-func bareName(enum *declaration, value *member) string {
-	return strings.TrimPrefix(folded(value.name), folded(enum.name))
-}
-
-func folded(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
-
-func (c *comparison) unknownValue(p *pair, w *member) finding.Finding {
-	f := c.at(enumValueRemoved, p, w, nil, nameSpan, "enum value %q was removed", w.name)
-	if c.forward {
-		f = c.at(enumValueAdded, p, w, nil, nameSpan, "new enum value %q is unknown to old readers", w.name)
-	}
-	f.Old, f.New = byAge(c.pairing, numbered(w), "")
-	f.Novelty = finding.UnknownEnumValue
-	if p.reader.closed() && len(p.in) > 0 {
-		f.Severity, f.Message = finding.Error, f.Message+", and a proto2 reader drops it"
-	}
-	return f
 }

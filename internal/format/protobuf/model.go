@@ -1,8 +1,6 @@
 package protobuf
 
 import (
-	"strings"
-
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/schemagate/schemagate/internal/schema"
@@ -254,36 +252,6 @@ func (m *member) pathIn(owner *declaration) string {
 	}
 	return owner.path + "." + m.name
 }
-
-func camelCase(name string) string {
-	if !strings.Contains(name, "_") {
-		return name
-	}
-	words := strings.Split(name, "_")
-	for i := 1; i < len(words); i++ {
-		words[i] = capitalize(words[i])
-	}
-	return strings.Join(words, "")
-}
-
-func capitalize(word string) string {
-	if word == "" {
-		return ""
-	}
-	return strings.ToUpper(word[:1]) + word[1:]
-}
-
-func entryName(field string) string { return capitalize(camelCase(field)) + "Entry" }
-
-func qualify(scope, name string) string {
-	if scope == "" {
-		return name
-	}
-	return scope + "." + name
-}
-
-// enclosing drops the last part of a dotted name.
-func enclosing(name string) string { return name[:max(strings.LastIndexByte(name, '.'), 0)] }
 
 // declaredPath names a member by where it is written, which for an extension is not its message.
 func (m *member) declaredPath() string {

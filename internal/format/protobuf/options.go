@@ -1,8 +1,8 @@
 package protobuf
 
 import (
-	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/schema"
@@ -50,7 +50,7 @@ func (o options) isTrue(name string) bool {
 // grouped merges the values of a repeated name into one list, at its first place.
 func (o options) grouped() options {
 	var merged options
-	places := map[string]int{}
+	places, repeats := map[string]int{}, map[string]bool{}
 	for _, entry := range o {
 		place, seen := places[entry.name]
 		if !seen {
@@ -59,9 +59,9 @@ func (o options) grouped() options {
 			continue
 		}
 		first := &merged[place]
-		if first.kind != listValue || first.text == "" {
-			// The mark in text says that parts is our own copy, which may grow.
-			*first = option{name: entry.name, kind: listValue, text: "merged", parts: append(options{}, first.items()...), span: first.span}
+		if !repeats[entry.name] {
+			repeats[entry.name] = true
+			*first = option{name: entry.name, kind: listValue, parts: slices.Clone(first.items()), span: first.span}
 		}
 		first.parts = append(first.parts, entry.items()...)
 	}
@@ -96,56 +96,4 @@ func (o option) json() string {
 		}
 	}
 	return quote(o.text)
-}
-
-// quote renders a JSON string.
-func quote(text string) string {
-	if isName(text) {
-		return `"` + text + `"`
-	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // A string always encodes.
-	return strings.TrimSuffix(out.String(), "\n")
-}
-
-// unpackMeta replaces Confluent's meta options, however they are spelled, with
-// what they hold: "doc", "tags" and each of the params under its own key.
-func (o options) unpackMeta() options {
-	var unpacked options
-	for _, set := range o {
-		extension, inside, _ := strings.Cut(set.name, ")")
-		switch {
-		case !strings.HasPrefix(strings.TrimLeft(extension, "(."), "confluent.") || !strings.HasSuffix(extension, "_meta"):
-			unpacked = append(unpacked, set)
-		case inside == "" && len(set.parts) > 0:
-			for _, entry := range set.parts {
-				unpacked = append(unpacked, unpackParams(entry)...)
-			}
-		case inside == "":
-			unpacked = append(unpacked, set)
-		default:
-			set.name = inside[1:]
-			unpacked = append(unpacked, unpackParams(set)...)
-		}
-	}
-	return unpacked
-}
-
-func unpackParams(entry option) options {
-	if entry.name != "params" {
-		return options{entry}
-	}
-	var params options
-	for _, item := range entry.items() {
-		key, value := item.parts.find("key"), item.parts.find("value")
-		if key == nil || value == nil {
-			return options{entry}
-		}
-		param := *value
-		param.name = key.text
-		params = append(params, param)
-	}
-	return params
 }

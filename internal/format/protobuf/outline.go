@@ -138,10 +138,9 @@ func (o *outliner) service(doc *document, file string, service *service) {
 	element := o.element(doc, schema.OtherElement, key, file, service.name, service.name, service.span, service.options)
 	element.Type = "service"
 	o.add(element)
-	stream := map[bool]string{true: "stream "}
 	for _, m := range service.methods {
 		element := o.element(doc, schema.OtherElement, key+"."+m.name, key, service.name+"."+m.name, m.name, m.span, m.options)
-		element.Type = fmt.Sprintf("rpc (%s%s) returns (%s%s)", stream[m.streamsInput], o.typeName(&m.input), stream[m.streamsOutput], o.typeName(&m.output))
+		element.Type = "rpc " + signature(m.streamsInput, o.typeName(&m.input), m.streamsOutput, o.typeName(&m.output))
 		o.add(element)
 	}
 }

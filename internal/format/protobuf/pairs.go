@@ -1,9 +1,6 @@
 package protobuf
 
-import (
-	"github.com/schemagate/schemagate/internal/finding"
-	"github.com/schemagate/schemagate/internal/schema"
-)
+import "github.com/schemagate/schemagate/internal/finding"
 
 // pairing is the graph of the writer's and the reader's types that meet on the wire.
 // Each pair is visited once, from a queue, so neither cycles nor long chains cost more.
@@ -163,38 +160,4 @@ func byAge[T any](g *pairing, writer, reader T) (older, newer T) {
 func (g *pairing) newer() *Schema {
 	_, newer := byAge(g, g.writer, g.reader)
 	return newer
-}
-
-func nameSpan(m *member) schema.Span   { return m.span }
-func typeSpan(m *member) schema.Span   { return m.typ.span }
-func numberSpan(m *member) schema.Span { return m.numberSpan }
-
-// at starts a finding about a member, of which one side may be nil, or about the
-// pair itself. What the newer version lacks is placed at its parent.
-func (g *pairing) at(rule finding.Rule, p *pair, w, r *member, part func(*member) schema.Span, format string, args ...any) finding.Finding {
-	_, owner := byAge(g, p.writer, p.reader)
-	older, newer := byAge(g, w, r)
-	doc, span, path := owner.doc, owner.span, owner.path
-	if newer != nil {
-		doc, span, path = newer.typ.doc, part(newer), newer.pathIn(owner)
-	} else if older != nil {
-		path = older.pathIn(owner)
-	}
-	// Nobody can edit a built-in file, so point at the field that leads into it.
-	for ; doc.builtIn && p.via != nil; p = p.via.from {
-		_, field := byAge(g, p.via.writer, p.via.reader)
-		doc, span = field.typ.doc, field.typ.span
-	}
-	return rule.At(g.newer().place(doc, span), path, format, args...)
-}
-
-// called names a member in a sentence.
-func called(m *member) string {
-	switch {
-	case m.inMap():
-		return "the " + m.name + " of map " + quote(m.typ.scope.name)
-	case m.typ.scope != nil && m.typ.scope.isEnum():
-		return "enum value " + quote(m.name)
-	}
-	return "field " + quote(m.name)
 }

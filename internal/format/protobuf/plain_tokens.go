@@ -55,12 +55,6 @@ func (p *plainTokens) scan() {
 	p.next, p.end, p.dots = text[start:end], end, dots
 }
 
-// isNameByte holds for letters, digits and "_". It tests a bit, since nearly every byte of a file comes here.
-func isNameByte(c byte) bool {
-	const digits, letters = uint64(1<<10-1) << '0', uint64(1<<26-1)<<('A'-64) | (1<<26-1)<<('a'-64) | 1<<('_'-64)
-	return (digits>>c|letters>>(c-64))&1 != 0
-}
-
 // afterBlanks skips white space and comments, but not a comment that never ends.
 func afterBlanks(text string, i int) int {
 	for i < len(text) {
@@ -100,15 +94,6 @@ func (p *plainTokens) expect(text string) { p.require(p.accept(text)) }
 func (p *plainTokens) inBlock() bool {
 	p.require(p.next != "")
 	return !p.gaveUp && !p.accept("}")
-}
-
-func isName(word string) bool {
-	for i := range len(word) {
-		if !isNameByte(word[i]) {
-			return false
-		}
-	}
-	return word != "" && word[0] > '9'
 }
 
 func (p *plainTokens) name() token {

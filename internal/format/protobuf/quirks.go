@@ -95,9 +95,7 @@ func (b *draft) checkBytesDefault(field *member) {
 	}
 }
 
-func isWordRune(r rune) bool { return isNameRune(r) || r == '-' || r == '.' }
-
-func isNameRune(r rune) bool { return r < utf8.RuneSelf && isNameByte(byte(r)) }
+func isWordRune(r rune) bool { return r < utf8.RuneSelf && isNameByte(byte(r)) || r == '-' || r == '.' }
 
 func (b *builder) checkGroupElement(group *declaration, element ast.MessageElement) {
 	switch element.(type) {

@@ -79,28 +79,26 @@ func (c *comparison) refuseMissingMessage(parent *pair, message *declaration) {
 	c.refuse(f, "MESSAGE_REMOVED", was, is, func() *harm { return c.harmToUsers(message) })
 }
 
-// plain returns the field with that number, unless it is in a oneof or a group.
-func plain(d *declaration, number int32) *member {
-	if m := d.members.number(number); m != nil && m.oneof == nil && !m.isGroup() {
-		return m
-	}
-	return nil
-}
+// standsAlone holds for a field that is no group, and is in no oneof.
+func (m *member) standsAlone() bool { return m.oneof == nil && !m.isGroup() }
 
 func (c *comparison) examineFields(p *pair) {
 	for _, w := range p.writer.members.numbered {
-		if w.oneof != nil || w.isGroup() {
+		if !w.standsAlone() {
 			continue
 		}
 		switch r := p.reader.members.number(w.number); {
-		case r != nil && r.oneof == nil && !r.isGroup():
+		case r != nil && r.standsAlone():
 			c.examineField(p, p, w, r)
 		case w.label == required && (r == nil || r.isGroup()):
 			c.refuseRequired(p, w, nil)
 		}
 	}
 	for _, r := range p.reader.members.numbered {
-		if r.label == required && !r.isGroup() && plain(p.writer, r.number) == nil {
+		if r.label != required || r.isGroup() {
+			continue
+		}
+		if w := p.writer.members.number(r.number); w == nil || !w.standsAlone() {
 			c.refuseRequired(p, nil, r)
 		}
 	}

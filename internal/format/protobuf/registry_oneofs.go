@@ -2,7 +2,6 @@ package protobuf
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -29,7 +28,8 @@ func (c *comparison) examineOneofs(p *pair) {
 
 // refuseLeaver is for a member of the writer's oneof that the reader's lacks.
 func (c *comparison) refuseLeaver(p *pair, w, r *member) {
-	rule, novelty, change := oneofMembershipChanged, finding.Novelty(0), ""
+	var change string
+	rule, novelty := oneofMembershipChanged, finding.Novelty(0)
 	older, newer := byAge(c.pairing, w, r)
 	switch {
 	case older == nil:
@@ -79,13 +79,6 @@ func (c *comparison) examineNewcomers(p *pair, choice *oneof) {
 	c.refuse(f, code, was, is, p.claim(oneofAspect, append(moved, choice.members...)...))
 }
 
-func (g *pairing) readersAge() string {
-	if g.forward {
-		return "old"
-	}
-	return "new"
-}
-
 // home says which oneof a field is in. Its words are part of fingerprints.
 func home(m *member) string {
 	switch {
@@ -95,16 +88,4 @@ func home(m *member) string {
 		return "the message itself"
 	}
 	return "oneof " + quote(m.oneof.name)
-}
-
-// listed joins a few words for a sentence.
-func listed(words []string) string {
-	const most = 4
-	if len(words) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:most-1], ", "), len(words)-most+1)
-	}
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }

@@ -11,7 +11,7 @@ func (Engine) Rules() []finding.Rule {
 		requiredFieldAdded, requiredFieldRemoved, oneofMemberRemoved, oneofMemberAdded, oneofMembershipChanged,
 
 		numberReused, renumbered, numberConflict, rangeChanged, typeReinterpreted, repeatedChanged, requiredChanged,
-		oneofsMerged, enumValueRemoved, enumValueAdded, decimalChanged, defaultChanged,
+		oneofRegrouped, enumValueRemoved, enumValueAdded, decimalChanged, defaultChanged,
 		removedNotReserved, reservationDropped, renamed, presenceChanged, firstMessageChanged,
 		missingImport, protocRejects, newlyRecursive,
 	}

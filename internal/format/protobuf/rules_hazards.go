@@ -46,7 +46,7 @@ var (
 		Why:     "The reader fails on every message that leaves the field out.",
 		Fix:     "restore the label, and check for the value in the application",
 	}
-	oneofsMerged = finding.Rule{
+	oneofRegrouped = finding.Rule{
 		ID: "protobuf/oneof-regrouped", Kind: finding.Hazard, Severity: finding.Error,
 		Summary: "the reader's oneof holds fields that the writer may set together",
 		Why:     "A reader keeps one member of a oneof, so one value clears the other.",

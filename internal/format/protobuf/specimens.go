@@ -109,11 +109,6 @@ func (s *filler) complete(d *declaration, fields []byte, depth int) []byte {
 	return append(filled, fields...)
 }
 
-func (s *Schema) holdsMessage(field *member) bool {
-	target := s.target(&field.typ)
-	return target != nil && !target.isEnum()
-}
-
 func tag(field *member, encoding protowire.Type) []byte {
 	return protowire.AppendTag(nil, protowire.Number(field.number), encoding)
 }

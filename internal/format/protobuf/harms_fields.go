@@ -96,8 +96,6 @@ func (g *pairing) move(p *pair, w, r *member) finding.Finding {
 	return f
 }
 
-func numbered(m *member) string { return fmt.Sprintf("%s = %d", m.name, m.number) }
-
 func (c *comparison) labelHarm(p *pair, w, r *member) {
 	older, newer := byAge(c.pairing, w, r)
 	h := &harm{writer: w, reader: r}
@@ -138,7 +136,7 @@ func (c *comparison) oneofHarm(p *pair, choice *oneof) {
 			first = w
 		case w.oneof == nil || w.oneof != first.oneof:
 			was, is := byAge(c.pairing, "can be set together", "exclude each other")
-			f := c.at(oneofsMerged, p, w, r, nameSpan, "fields %q and %q now %s", first.name, w.name, is)
+			f := c.at(oneofRegrouped, p, w, r, nameSpan, "fields %q and %q now %s", first.name, w.name, is)
 			f.Old, f.New = first.name+" "+was, first.name+" "+is
 			p.add(oneofAspect, &harm{Finding: f, writer: w, reader: r, rival: first, probe: probeTogether})
 			return

@@ -117,9 +117,10 @@ func decimalSample(n *node, text string) (*datum, *valueError) {
 func timeSample(n *node, text string) (*datum, *valueError) {
 	l := n.logical()
 	layout, unit := l.clock()
-	moment, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
+	joined := strings.Replace(text, " ", "T", 1)
+	moment, err := time.Parse(layout, joined)
 	if err != nil && layout == time.RFC3339Nano {
-		moment, err = time.Parse("2006-01-02T15:04:05Z0700", strings.Replace(text, " ", "T", 1))
+		moment, err = time.Parse("2006-01-02T15:04:05Z0700", joined)
 	}
 	if err != nil {
 		return nil, valueErrorf("%q is not a %s: write a number, or text like %q", brief(text), l, exampleMoment().Format(layout))

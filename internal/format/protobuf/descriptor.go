@@ -68,9 +68,8 @@ func (p *printer) file(file *descriptorpb.FileDescriptorProto) {
 	p.body(file.GetOptions(), file.GetMessageType(), file.GetEnumType(), file.GetExtension())
 	for _, service := range file.GetService() {
 		p.line("service %s {", service.GetName())
-		stream := map[bool]string{true: "stream "}
 		for _, m := range service.GetMethod() {
-			p.line("rpc %s (%s%s) returns (%s%s);", m.GetName(), stream[m.GetClientStreaming()], m.GetInputType(), stream[m.GetServerStreaming()], m.GetOutputType())
+			p.line("rpc %s %s;", m.GetName(), signature(m.GetClientStreaming(), m.GetInputType(), m.GetServerStreaming(), m.GetOutputType()))
 		}
 		p.line("}")
 	}

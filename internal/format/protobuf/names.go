@@ -1,0 +1,71 @@
+package protobuf
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+)
+
+func qualify(scope, name string) string {
+	if scope == "" {
+		return name
+	}
+	return scope + "." + name
+}
+
+// enclosing drops the last part of a dotted name.
+func enclosing(name string) string { return name[:max(strings.LastIndexByte(name, '.'), 0)] }
+
+func camelCase(name string) string {
+	if !strings.Contains(name, "_") {
+		return name
+	}
+	words := strings.Split(name, "_")
+	for i := 1; i < len(words); i++ {
+		words[i] = capitalize(words[i])
+	}
+	return strings.Join(words, "")
+}
+
+func capitalize(word string) string {
+	if word == "" {
+		return ""
+	}
+	return strings.ToUpper(word[:1]) + word[1:]
+}
+
+func entryName(field string) string { return capitalize(camelCase(field)) + "Entry" }
+
+// bareName drops the enum's name from a value's, as in PAID for ORDER_STATUS_PAID.
+func bareName(enum *declaration, value *member) string {
+	return strings.TrimPrefix(folded(value.name), folded(enum.name))
+}
+
+func folded(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+func isName(word string) bool {
+	for i := range len(word) {
+		if !isNameByte(word[i]) {
+			return false
+		}
+	}
+	return word != "" && word[0] > '9'
+}
+
+// isNameByte holds for letters, digits and "_". It tests a bit, since nearly every byte of a file comes here.
+func isNameByte(c byte) bool {
+	const digits, letters = uint64(1<<10-1) << '0', uint64(1<<26-1)<<('A'-64) | (1<<26-1)<<('a'-64) | 1<<('_'-64)
+	return (digits>>c|letters>>(c-64))&1 != 0
+}
+
+// quote renders a JSON string.
+func quote(text string) string {
+	if isName(text) {
+		return `"` + text + `"`
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // A string always encodes.
+	return strings.TrimSuffix(out.String(), "\n")
+}
