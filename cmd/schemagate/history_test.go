@@ -118,6 +118,24 @@ func TestCIVariablesNameTheBase(t *testing.T) {
 	equal(t, "what chose the base", runJSON(t, repo, 1, "check").Base.ChosenBy, "CI_COMMIT_BEFORE_SHA")
 }
 
+func TestABreakEarlyInAPushToMain(t *testing.T) {
+	origin, hashes := mainWith(t, gittest.Files{orderFile: orderV1}, gittest.Files{orderFile: orderRequired}, gittest.Files{"README.md": "x"})
+	for _, branch := range []string{"", "main", "upstream/main", "refs/remotes/upstream/main"} {
+		jenkins := origin.Clone("--origin=upstream")
+		jenkins.Env["GIT_BRANCH"], jenkins.Env["GIT_PREVIOUS_SUCCESSFUL_COMMIT"] = branch, hashes[0]
+		equal(t, "the base of "+branch, runJSON(t, jenkins, 1, "check").Base.Commit, hashes[0])
+	}
+
+	// These name no commit before the push, so the job keeps a tag on the last one that passed.
+	origin.Git("tag", "contracts-passed", hashes[0])
+	for name, value := range map[string]string{"BITBUCKET_BRANCH": "main", "BUILD_SOURCEBRANCH": "refs/heads/main", "JENKINS_HOME": "jenkins"} {
+		job := origin.Clone()
+		job.Env[name] = value
+		run(t, job, 0, "check").says("HEAD~1")
+		run(t, job, 1, "check", "--against", "contracts-passed")
+	}
+}
+
 func TestRenamesAreFollowed(t *testing.T) {
 	const moved, renamed = "contracts/sales/order.avsc", "contracts/sales/purchase.avsc"
 	repo, hashes := mainWith(t,

@@ -62,7 +62,7 @@ func (env environment) fill(pattern string) string {
 	return filled
 }
 
-func detectBuild(env environment) (b build, err error) {
+func detectBuild(env environment, remote string) (b build, err error) {
 	switch {
 	case env.hasAny("GITHUB_ACTIONS", "GITHUB_BASE_REF", "GITHUB_EVENT_NAME", "GITHUB_REF"):
 		b, err = gitHub(env)
@@ -73,7 +73,7 @@ func detectBuild(env environment) (b build, err error) {
 	case env.hasAny("TF_BUILD", "SYSTEM_PULLREQUEST_TARGETBRANCH", "BUILD_SOURCEBRANCH"):
 		b = azure(env)
 	case env.hasAny("JENKINS_URL", "JENKINS_HOME", "CHANGE_TARGET", "GIT_PREVIOUS_SUCCESSFUL_COMMIT"):
-		b = jenkins(env)
+		b = jenkins(env, remote)
 	}
 	b.target.value = strings.TrimPrefix(b.target.value, branchPrefix)
 	// Any CI system can build GitHub's merge queue, whose branch names hold the base.
@@ -173,7 +173,7 @@ func azure(env environment) build {
 	return b
 }
 
-func jenkins(env environment) build {
+func jenkins(env environment, remote string) build {
 	b := build{
 		target: env.first("CHANGE_TARGET", "ghprbTargetBranch"),
 		before: env.first("GIT_PREVIOUS_SUCCESSFUL_COMMIT", "GIT_PREVIOUS_COMMIT"),
@@ -181,8 +181,7 @@ func jenkins(env environment) build {
 		runURL: env("BUILD_URL"),
 	}
 	if b.tag == "" {
-		tracked := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(env("GIT_BRANCH"), branchPrefix), remotePrefix), "origin/")
-		b.branch = cmp.Or(env("BRANCH_NAME"), tracked)
+		b.branch = cmp.Or(env("BRANCH_NAME"), branchName(env("GIT_BRANCH"), remote))
 	}
 	if env("BRANCH_IS_PRIMARY") == "true" {
 		b.defaultBranch = variable{"BRANCH_IS_PRIMARY", b.branch}

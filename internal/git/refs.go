@@ -51,7 +51,7 @@ func (r *Repository) resolve(rev string) (hash, name string, err error) {
 		}
 	}
 	missing := &Error{Message: fmt.Sprintf("this repository has no branch, tag or commit %q", rev)}
-	switch name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(rev, branchPrefix), remotePrefix), r.remote()+"/"); {
+	switch name := branchName(rev, r.remote()); {
 	case len(r.config.remotes("url")) == 0:
 		missing.Hint = "git branch --all"
 	case r.isHash(rev):
@@ -64,6 +64,11 @@ func (r *Repository) resolve(rev string) (hash, name string, err error) {
 		missing.Hint = strings.TrimSpace(r.fetchPrefix())
 	}
 	return "", "", missing
+}
+
+// branchName gives main for refs/heads/main, refs/remotes/origin/main and origin/main.
+func branchName(ref, remote string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(ref, branchPrefix), remotePrefix), remote+"/")
 }
 
 func isRefName(name string) bool {

@@ -58,7 +58,7 @@ func open(ctx context.Context, found layout, getenv func(string) string) (*Repos
 	r := &Repository{ctx: ctx, getenv: getenv, layout: found}
 	r.program = sync.OnceValues(func() (string, error) { return exec.LookPath("git") })
 	r.index = sync.OnceValues(r.readIndex)
-	r.build = sync.OnceValues(func() (build, error) { return detectBuild(getenv) })
+	r.build = sync.OnceValues(func() (build, error) { return detectBuild(getenv, r.remote()) })
 	var err error
 	if r.config, err = r.readConfig(); err != nil {
 		return nil, err
