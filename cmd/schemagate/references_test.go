@@ -126,3 +126,20 @@ func TestAnImportRootSettlesATie(t *testing.T) {
 	repo.Write(configFile, "import_roots: [v2]\n")
 	runJSON(t, repo, 1, "check").only(needsDefault)
 }
+
+func TestALinkThatCannotBeFollowedIsNoFaultOfAText(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	outside := gittest.At(t, gittest.TempDir(t))
+	outside.Write("money.avsc", moneyV1)
+	relative, err := filepath.Rel(repo.Path("contracts"), outside.Path("money.avsc"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for target, cause := range map[string]string{"link.avsc": "loop", relative: "outside", outside.Path("money.avsc"): "outside", "absent.avsc": "not in the repository"} {
+		repo.Symlink("contracts/link.avsc", target)
+		repo.Git("add", "contracts")
+		run(t, repo, 3, "check").says(cause, "point the link at a file inside the repository")
+		run(t, repo, 3, "check", "--staged").says(cause, "point the link at a file inside the repository")
+		repo.Remove("contracts/link.avsc")
+	}
+}

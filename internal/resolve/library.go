@@ -44,6 +44,8 @@ type Parsed struct {
 	Text     *schema.Text
 	Document schema.Document
 	fault    *schema.SyntaxError
+	// badLink says that the fault is in a symbolic link, so there is no text.
+	badLink bool
 }
 
 // Parse reads bytes without keeping the result.
@@ -70,7 +72,11 @@ func (p *Parsed) Fault(path string) (finding.Finding, bool) {
 	if p.fault == nil {
 		return finding.Finding{}, false
 	}
-	return malformed.At(p.Text.Place(path, p.fault.Span), "", "%s", p.fault.Message), true
+	fault := malformed.At(p.Text.Place(path, p.fault.Span), "", "%s", p.fault.Message)
+	if p.badLink {
+		fault.Fix = "point the link at a file inside the repository, by a relative path, or replace it with the file"
+	}
+	return fault, true
 }
 
 // Defines reports whether the text defines the symbol.
@@ -91,7 +97,7 @@ func (p *Parsed) isMainly(symbol string) bool {
 func (l *Library) read(tree Tree, path string, syntax schema.Syntax, keep bool) (*Parsed, string, error) {
 	id, err := tree.BlobID(path)
 	if errors.Is(err, git.ErrBadLink) {
-		return &Parsed{Text: &schema.Text{}, fault: &schema.SyntaxError{Message: err.Error()}}, err.Error(), nil
+		return &Parsed{Text: &schema.Text{}, fault: &schema.SyntaxError{Message: err.Error()}, badLink: true}, err.Error(), nil
 	}
 	if err != nil {
 		return nil, "", err
