@@ -228,3 +228,47 @@ func TestNoEnvironmentIsLoosenedQuietly(t *testing.T) {
 		})
 	}
 }
+
+func TestADateInAnotherNotationIsAFaultOfTheConfig(t *testing.T) {
+	repo, _ := mainWith(t, gittest.Files{orderFile: orderV1})
+	checkSince := func(since string, code int) outcome {
+		commit(repo, gittest.Files{orderFile: orderV1, configFile: "defaults:\n  history_since: " + since + "\n"})
+		repo.Write(orderFile, orderOptional)
+		return run(t, repo, code, "check")
+	}
+	for since, code := range map[string]int{
+		"31/01/2020": 2, "1/31/20": 2, "31.01.2020": 2, "2020/01/31": 2, "31-Jan-2020": 2, "2020-01-31T10:00:00Z": 2, "31 January 2020": 2,
+		"2020.01.31": 6, "20200131": 6, "1.2.3": 6, // tags that were not fetched, perhaps
+	} {
+		checkSince(since, code).says("schemagate.yaml:2:18: history_since: ", "like 2027-03-01")
+	}
+	repo.Git("tag", "31/01/2020")
+	checkSince("31/01/2020", 0)
+}
+
+func TestExcludeReadsAsGitignoreDoes(t *testing.T) {
+	repo := branched(t, gittest.Files{"contracts/a.avsc": orderV1, "contracts/old/b.avsc": orderV1, "contracts/old/deep/c.avsc": orderV1, "contracts/older/d.avsc": orderV1})
+	for glob, want := range map[string]string{
+		"contracts/old": "ad", "contracts/old/": "ad", "contracts/old/*": "ad", "contracts/old/**": "ad", "**/old": "ad", "**/old/**": "ad",
+		"contracts/*/**": "a", "contracts/*/": "a", "*/*/**": "a", "contracts/*/*": "a", "contracts/old*": "a", "{contracts/*/**,x}": "a", "{x,contracts/*/**}": "a",
+		"contracts/old/*/**": "abd", "contracts/old/*.avsc": "acd", "contracts/a.avsc": "bcd", "contracts/a.*/**": "abcd", "old": "abcd",
+	} {
+		repo.Write(configFile, `exclude: "`+glob+`"`)
+		kept := ""
+		for _, subject := range runJSON(t, repo, 0, "check", "--history", "none").Subjects {
+			kept += subject.Subject
+		}
+		equal(t, "what "+glob+" keeps", kept, want)
+	}
+}
+
+func TestAnUnreadableConfigIsNamedOnce(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	repo.Symlink("loop.yaml", "loop.yaml")
+	repo.Write("folder.yaml/file", "x")
+	for _, name := range []string{"absent.yaml", "../absent.yaml", "folder.yaml", "loop.yaml"} {
+		said := runJSON(t, repo, 2, "check", "--config", name).Errors[0].Message
+		equal(t, "mentions in "+said, strings.Count(said, "read "), 1)
+	}
+	equal(t, "mentions", strings.Count(runJSON(t, repo, 2, "check", "--config", "absent.yaml").Errors[0].Message, "absent.yaml"), 1)
+}

@@ -42,7 +42,7 @@ func (w *workspace) compose(p *plan, extending bool) ([]config.Entry, error) {
 	c := &composer{simple: map[string]*draft{}}
 	c.visible = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		return schema.SyntaxOf(file) == "" || slices.Contains(p.unmatched, file) ||
-			slices.ContainsFunc(p.exclude, func(glob string) bool { return contract.Matches(glob, file) }) ||
+			contract.Excludes(p.exclude, file) ||
 			slices.ContainsFunc(p.importRoots, func(root string) bool { return resolve.Within(file, root) })
 	})
 	var drafts []*draft

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/schemagate/schemagate/internal/bounded"
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/git"
+	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/suggest"
 )
 
@@ -52,7 +53,7 @@ type withOutsideFile struct {
 
 func (t withOutsideFile) ReadFile(name string) ([]byte, error) {
 	if name == t.name {
-		return os.ReadFile(name)
+		return bounded.ReadFile(name, schema.MaxFileSize)
 	}
 	return t.Tree.ReadFile(name)
 }

@@ -34,6 +34,8 @@ type Config struct {
 	Require      []string
 	Release      Release
 	Environments map[string]Environment
+	// HistoryStarts says where each value of history_since is first written.
+	HistoryStarts map[string]finding.Place
 }
 
 // Entry gives settings to the files that its globs match.

@@ -60,14 +60,14 @@ func (l *Loader) read(files Files, name string, included bool) (part, error) {
 func (l *Loader) Load(files Files, name string) (*Config, error) {
 	main, err := l.read(files, name, false)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+		return nil, fmt.Errorf("cannot read %s: %w", name, withoutPath(err))
 	}
 	config, found := main.draft, maps.Clone(main.faults)
 	parts, _ := parallel.Map(config.includedFiles(files, name, found), func(included string) (part, error) {
 		one, err := l.read(files, included, true)
 		if err != nil {
 			one.faults = faults{}
-			one.faults.add(finding.Place{File: included}, "cannot read this included file: %v", err)
+			one.faults.add(finding.Place{File: included}, "cannot read this included file: %v", withoutPath(err))
 		}
 		return one, nil
 	})
@@ -78,6 +78,14 @@ func (l *Loader) Load(files Files, name string) (*Config, error) {
 	}
 	config.Consumers, config.Waivers = slices.Concat(consumers...), slices.Concat(waivers...)
 	return config.finish(name, found)
+}
+
+// withoutPath is for messages that name the file already.
+func withoutPath(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 // Parse reads a config's text, without the files that it includes.

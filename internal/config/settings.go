@@ -39,7 +39,7 @@ func settingKeys() []key[Settings] {
 			"The mode that the subject should have in the registry."),
 		field("metadata", declared(metadata()), func(s *Settings) **Metadata { return &s.Metadata },
 			"Registered with the schema: properties, tags and sensitive, or just the properties."),
-		field("history_since", textual(parseRevisionOrDate), func(s *Settings) *string { return &s.HistorySince },
+		field("history_since", historyStart(), func(s *Settings) *string { return &s.HistorySince },
 			"Where git history starts: a revision, or a date as YYYY-MM-DD."),
 		field("retention", duration(), func(s *Settings) **time.Duration { return &s.Retention },
 			"How long messages can be replayed: 12h, 90d, 2w, 1y or forever."),

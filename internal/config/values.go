@@ -94,14 +94,6 @@ func parseRevision(text string) (string, error) {
 	return text, nil
 }
 
-func parseRevisionOrDate(text string) (string, error) {
-	if dateSyntax().MatchString(text) {
-		_, err := parseDate(text)
-		return text, err
-	}
-	return parseRevision(text)
-}
-
 // parseContext takes staging, .staging or :.staging:, and gives .staging.
 func parseContext(text string) (string, error) {
 	name := strings.Trim(text, ":")

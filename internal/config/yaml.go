@@ -27,6 +27,8 @@ type decoder struct {
 	// topicless holds the strategies that rely on inheriting one.
 	hasTopic  bool
 	topicless []*yaml.Node
+	// historyStarts becomes Config.HistoryStarts.
+	historyStarts map[string]finding.Place
 	// listed is the last mapping whose members were asked for; its checks ask again.
 	listed        *yaml.Node
 	listedMembers []member
@@ -43,7 +45,9 @@ func decodeFile(name string, data []byte, file kind[draft], found faults) draft 
 	if root == nil || d.measure(root, 0, map[*yaml.Node]int{}) > MaxValues {
 		return draft{}
 	}
-	return file.read(d, root)
+	read := file.read(d, root)
+	read.HistoryStarts = d.historyStarts
+	return read
 }
 
 // document returns the file's one document, or nil if it is empty or malformed.

@@ -103,7 +103,7 @@ func DeclaredLifecycle(cfg *config.Config, c *Contract, environment string) conf
 	settings := cfg.Defaults
 	for _, entry := range slices.Concat(cfg.Contracts, cfg.Environments[environment].Contracts) {
 		// The subject finds the entry from before the file was moved.
-		if slices.Contains(subjectTemplates(entry.Settings), c.Name) || slices.ContainsFunc(entry.Files, func(glob string) bool { return Matches(glob, c.File) }) &&
+		if slices.Contains(subjectTemplates(entry.Settings), c.Name) || matchesAny(entry.Files, c.File) &&
 			(entry.Record == "" || entry.Record == c.Settings.Record) {
 			settings = settings.Merge(entry.Settings)
 		}

@@ -118,7 +118,7 @@ func (s *Set) pinsOf(file string) []config.Reference {
 // DeclaredPins returns the references that a config pins for a file.
 func DeclaredPins(cfg *config.Config, file string) []config.Reference {
 	for _, entry := range slices.Backward(cfg.Contracts) {
-		if entry.References != nil && slices.ContainsFunc(entry.Files, func(glob string) bool { return Matches(glob, file) }) {
+		if entry.References != nil && matchesAny(entry.Files, file) {
 			return entry.References
 		}
 	}

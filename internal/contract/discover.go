@@ -154,19 +154,7 @@ func (s *Set) settle(file string, entries []config.Entry) []*Contract {
 	return contracts
 }
 
-// Matches reports whether a glob names the file or a folder above it. The case of the file's extension does not count.
-func Matches(glob, file string) bool {
-	if resolve.Within(file, glob) {
-		return true
-	}
-	extension := path.Ext(file)
-	return doublestar.MatchUnvalidated(glob, strings.TrimSuffix(file, extension)+strings.ToLower(extension)) ||
-		doublestar.MatchUnvalidated(glob, file)
-}
-
-func (s *Set) excluded(file string) bool {
-	return slices.ContainsFunc(s.Config.Exclude, func(glob string) bool { return Matches(glob, file) || Matches(glob+"/**", file) })
-}
+func (s *Set) excluded(file string) bool { return Excludes(s.Config.Exclude, file) }
 
 // importRoot returns the import root that holds the file, or "".
 func (s *Set) importRoot(file string) string {

@@ -15,7 +15,7 @@ import (
 func (s *Set) Served(file string) ([]*Contract, error) {
 	var entries []config.Entry
 	for _, entry := range s.Config.Contracts {
-		if slices.ContainsFunc(entry.Files, func(glob string) bool { return Matches(glob, file) }) {
+		if matchesAny(entry.Files, file) {
 			entries = append(entries, entry)
 		}
 	}

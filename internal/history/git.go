@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -135,7 +136,7 @@ func (g *Git) oldestIndex(log *git.History, since string) (int, error) {
 	if err != nil {
 		hash, err := g.repository.Resolve(since)
 		if err != nil {
-			return 0, err
+			return 0, g.unknownStart(since, err)
 		}
 		for i := range log.Len() {
 			if log.Hash(i) == hash {
@@ -154,6 +155,18 @@ func (g *Git) oldestIndex(log *git.History, since string) (int, error) {
 		}
 	}
 	return log.Len(), nil
+}
+
+// unknownStart leads from git's error to the line of the config.
+func (g *Git) unknownStart(since string, err error) error {
+	place := g.config.HistoryStarts[since]
+	switch _, fromGit := errors.AsType[*git.Error](err); {
+	case !fromGit:
+		return err
+	case config.LooksLikeDate(since):
+		return &config.Error{Place: place, Message: fmt.Sprintf("history_since: %q is no branch, tag or commit of this clone; %s", since, config.DateAdvice)}
+	}
+	return fmt.Errorf("%s: history_since: %w; if it is no revision, %s", place, err, config.DateAdvice)
 }
 
 // configAt gives an old commit's import roots and pins, on top of today's.
