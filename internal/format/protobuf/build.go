@@ -111,7 +111,7 @@ func (b *builder) oneof(message *declaration, node *ast.OneofNode) *oneof {
 			choice.options = append(choice.options, b.option(node))
 		case *ast.FieldNode, *ast.GroupNode:
 			field := b.field(message, node)
-			field.oneof = choice
+			field.setOneof(choice)
 			choice.members = append(choice.members, field)
 		}
 	}

@@ -66,12 +66,12 @@ func (b *draft) newMember(scope *declaration) *member {
 		b.expected -= len(b.spare)
 	}
 	m := &b.spare[0]
-	m.typ.doc, m.typ.scope, b.spare = b.doc, scope, b.spare[1:]
+	m.typ.doc, m.typ.scope, m.extras, b.spare = b.doc, scope, &noExtras, b.spare[1:]
 	return m
 }
 
 func (b *draft) setType(use *typeUse, scope *declaration, name token) {
-	use.name, use.span, use.doc, use.scope = name.text, name.span, b.doc, scope
+	use.name, use.span, use.doc, use.scope = name.text, extentOf(name.span), b.doc, scope
 	if use.scalar = scalarKind(use.name); use.scalar == 0 {
 		b.doc.uses = append(b.doc.uses, use)
 	}
@@ -82,7 +82,7 @@ func (b *draft) mapEntry(scope *declaration, name, keyType, valueType token) *de
 	entry := b.declare(entryKind, scope, name)
 	part := func(name string, number int32, typeName token) *member {
 		m := b.newMember(entry)
-		m.name, m.number, m.span, m.numberSpan = name, number, entry.span, entry.span
+		m.name, m.number, m.span, m.numberSpan = name, number, extentOf(entry.span), extentOf(entry.span)
 		b.setType(&m.typ, entry, typeName)
 		return m
 	}
@@ -90,7 +90,7 @@ func (b *draft) mapEntry(scope *declaration, name, keyType, valueType token) *de
 	entry.members.written = []*member{key, part("value", 2, valueType)}
 	entry.index()
 	if !isMapKey(key.typ.scalar) {
-		b.invalid(key.typ.span, entry.path, "use a string, an integer or a bool as the key", "a map's key cannot be %s", key.typ.name)
+		b.invalid(keyType.span, entry.path, "use a string, an integer or a bool as the key", "a map's key cannot be %s", key.typ.name)
 	}
 	return entry
 }

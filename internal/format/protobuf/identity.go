@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -18,12 +19,14 @@ import (
 // under which names, does not count: it would make a release add a version that says nothing new.
 func (s *Schema) Identity() schema.Digest {
 	s.identityOnce.Do(func() {
+		buffer := canonBuffers.Get().(*[]byte)
+		defer canonBuffers.Put(buffer)
+		c := canon{Schema: s, normalize: s.options.Normalize, out: (*buffer)[:0]}
 		var files [][]byte
 		for _, u := range s.units {
-			if u == s.root() || !u.doc.builtIn {
-				c := canon{Schema: s, normalize: s.options.Normalize, out: make([]byte, 0, len(u.file.Text.Content))}
+			if start := len(c.out); u == s.root() || !u.doc.builtIn {
 				c.file(u)
-				files = append(files, c.out)
+				files = append(files, c.out[start:])
 			}
 		}
 		slices.SortFunc(files[1:], bytes.Compare)
@@ -32,9 +35,12 @@ func (s *Schema) Identity() schema.Digest {
 			hash.Write(file)
 		}
 		hash.Sum(s.identity[:0])
+		*buffer = c.out
 	})
 	return s.identity
 }
+
+var canonBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // canon writes what the registry keeps of a file: one ordered list for each kind of member.
 type canon struct {

@@ -117,18 +117,18 @@ func (o *outliner) declaration(d *declaration) {
 
 func (s *Schema) memberElement(owner *declaration, m *member) schema.Element {
 	parent, number := s.keyOf(owner), strconv.Itoa(int(m.number))
-	element := s.element(m.typ.doc, schema.FieldElement, parent+"#"+number, parent, m.pathIn(owner), m.name, m.span, m.options)
-	element.Attributes = append(element.Attributes, schema.Attribute{Name: "number", Value: number, Span: m.numberSpan})
+	element := s.element(m.typ.doc, schema.FieldElement, parent+"#"+number, parent, m.pathIn(owner), m.name, m.span.wide(), m.options)
+	element.Attributes = append(element.Attributes, schema.Attribute{Name: "number", Value: number, Span: m.numberSpan.wide()})
 	if owner.isEnum() {
 		element.Kind, element.Key = schema.ValueElement, parent+"#"+m.name
 		return element
 	}
 	element.Type = s.fieldType(m)
 	if m.label != repeated {
-		attribute(&element, "label", m.label.String(), m.span)
+		attribute(&element, "label", m.label.String(), m.span.wide())
 	}
 	if m.oneof != nil {
-		attribute(&element, "oneof", m.oneof.name, m.span)
+		attribute(&element, "oneof", m.oneof.name, m.span.wide())
 	}
 	return element
 }

@@ -114,7 +114,8 @@ func (p *plainParser) oneof(message *declaration) *oneof {
 	choice := &oneof{name: name.text, span: name.span}
 	for p.expect("{"); p.inBlock(); {
 		field := p.field(message, noLabel)
-		field.oneof, choice.members = choice, append(choice.members, field)
+		field.setOneof(choice)
+		choice.members = append(choice.members, field)
 	}
 	return choice
 }
@@ -135,23 +136,25 @@ func (p *plainParser) mapField(message *declaration) {
 	key := p.take()
 	p.expect(",")
 	value := p.typeName()
-	field.typ.span = schema.Span{Start: start, End: p.end}
+	field.typ.span = extentOf(schema.Span{Start: start, End: p.end})
 	p.expect(">")
 	p.member(field)
-	field.typ.inline = p.mapEntry(message, token{field.name, field.span}, key, value)
+	field.typ.inline = p.mapEntry(message, token{field.name, field.span.wide()}, key, value)
 }
 
 // member reads an enum value, or a field from its name on.
 func (p *plainParser) member(m *member) {
 	name := p.name()
-	m.name, m.span = name.text, name.span
+	m.name, m.span = name.text, extentOf(name.span)
 	p.expect("=")
-	m.numberSpan = p.span()
+	m.numberSpan = extentOf(p.span())
 	m.number = p.number()
 	if p.accept("[") {
+		var list options
 		for more := true; more; more = p.accept(",") {
-			m.options = append(m.options, p.option())
+			list = append(list, p.option())
 		}
+		m.setOptions(list)
 		p.expect("]")
 	}
 	p.checkTrailingComment(m, p.end)

@@ -50,7 +50,7 @@ func (s *Schema) numberConflicts(doc *document) []finding.Finding {
 			default:
 				continue
 			}
-			f := numberConflict.At(s.place(m.typ.doc, m.numberSpan), m.pathIn(d), "the number %d of %s %s", m.number, called(m), conflict)
+			f := numberConflict.At(s.place(m.typ.doc, m.numberSpan.wide()), m.pathIn(d), "the number %d of %s %s", m.number, called(m), conflict)
 			if f.New = numbered(m); m.octal {
 				f.Fix = "write the number that producers already send, without leading zeros"
 			}
