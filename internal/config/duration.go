@@ -3,10 +3,8 @@ package config
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -58,8 +56,4 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is too long to count: write forever", text)
 	}
 	return time.Duration(count) * unit, nil
-}
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

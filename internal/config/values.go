@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -176,4 +178,8 @@ func parseGlob(text string) (string, error) {
 		return "", fmt.Errorf("%q is not a valid glob: check its brackets and braces", text)
 	}
 	return text, nil
+}
+
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

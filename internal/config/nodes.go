@@ -1,0 +1,138 @@
+package config
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/schema"
+)
+
+// member is one key of a mapping, with its value.
+type member struct{ key, value *yaml.Node }
+
+// members lists a mapping's own keys and then those that it merges with <<.
+// A key with nothing after it counts as an empty mapping.
+func (d *decoder) members(node *yaml.Node) []member {
+	node = resolve(node)
+	if node.Kind != yaml.MappingNode {
+		if !isNull(node) {
+			d.mismatch(node, "keys with values")
+		}
+		return nil
+	}
+	if node == d.listed {
+		return d.listedMembers
+	}
+	var merged []member
+	all, lines := make([]member, 0, len(node.Content)/2), map[string]int{}
+	for i := 0; i < len(node.Content); i += 2 {
+		key, value := resolve(node.Content[i]), resolve(node.Content[i+1])
+		switch line, repeated := lines[key.Value]; {
+		case key.Kind != yaml.ScalarNode:
+			d.fail(key, "a key must be a plain name")
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, d.mergedMembers(value)...)
+		case repeated:
+			d.fail(key, "the key %q is already set on line %d", key.Value, line)
+		default:
+			lines[key.Value] = key.Line
+			all = append(all, member{key, value})
+		}
+	}
+	for _, m := range merged {
+		if _, set := lines[m.key.Value]; !set {
+			lines[m.key.Value] = m.key.Line
+			all = append(all, m)
+		}
+	}
+	d.listed, d.listedMembers = node, all
+	return all
+}
+
+func (d *decoder) mergedMembers(value *yaml.Node) []member {
+	defer d.under("<<")()
+	var merged []member
+	for _, source := range items(value) {
+		merged = append(merged, d.members(source)...)
+	}
+	return merged
+}
+
+// under names the key that messages speak of, until the returned function is called.
+func (d *decoder) under(key string) (restore func()) {
+	outer := d.key
+	d.key = key
+	return func() { d.key = outer }
+}
+
+// items lists a sequence, or else the one value that stands for it.
+func items(node *yaml.Node) []*yaml.Node {
+	switch {
+	case isNull(node):
+		return nil
+	case node.Kind != yaml.SequenceNode:
+		return []*yaml.Node{node}
+	}
+	list := make([]*yaml.Node, len(node.Content))
+	for i, item := range node.Content {
+		list[i] = resolve(item)
+	}
+	return list
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
+}
+
+// scalar returns a value's text, or reports that it has none.
+func (d *decoder) scalar(node *yaml.Node) (string, bool) {
+	text := strings.TrimSpace(node.Value)
+	switch {
+	case node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle != 0 && len(node.Content) == 2 && isNull(node.Content[1]):
+		d.fail(node, `a value that starts with { needs quotes: write "{%s}"`, node.Content[0].Value)
+	case node.Kind != yaml.ScalarNode:
+		d.mismatch(node, "a single value")
+	case !strings.HasPrefix(node.ShortTag(), "!!"):
+		d.fail(node, "a value that starts with ! needs quotes; YAML tags are not supported")
+	case text == "" || isNull(node):
+		d.fail(node, "%s needs a value", d.key)
+	default:
+		return text, true
+	}
+	return "", false
+}
+
+func (d *decoder) mismatch(node *yaml.Node, want string) {
+	got := map[yaml.Kind]string{
+		yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "keys with values",
+	}[node.Kind]
+	d.fail(node, "%s takes %s, not %s", d.key, want, got)
+}
+
+func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
+	d.faults.add(d.place(node), format, args...)
+}
+
+func (d *decoder) place(node *yaml.Node) finding.Place {
+	place := d.position(node.Line, node.Column)
+	if node.Kind == yaml.ScalarNode && node.Style == 0 {
+		place.EndColumn = node.Column + max(utf8.RuneCountInString(node.Value), 1)
+	}
+	return place
+}
+
+func (d *decoder) position(line, column int) finding.Place {
+	place := d.text.Place(d.file, schema.Span{Start: d.text.Offset(line)})
+	place.Column, place.EndColumn = column, column+1
+	return place
+}
