@@ -4,7 +4,10 @@ package jsonfile
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -19,6 +22,9 @@ const MaxSize = 512 << 20
 
 // Read returns a file as UTF-8 without a byte order mark.
 func Read(path string) ([]byte, error) {
+	if err := checkOpening(path); err != nil {
+		return nil, err
+	}
 	data, err := bounded.ReadFile(path, MaxSize)
 	if err != nil {
 		return nil, err
@@ -32,6 +38,28 @@ func Read(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s:%d: not UTF-8 text", path, lineAt(text, len(text)))
 	}
 	return text, nil
+}
+
+// checkOpening refuses a large file that does not begin as JSON, before all of it is read.
+func checkOpening(path string) error {
+	const large, opening = 1 << 20, 64 << 10
+	if info, err := os.Stat(path); err != nil || info.Size() < large || info.Size() > MaxSize {
+		return nil // reading it says more
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), opening))
+	if err != nil {
+		return err
+	}
+	err = json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage))
+	if _, junk := errors.AsType[*json.SyntaxError](err); junk {
+		return Explain(path, "", text, err)
+	}
+	return nil
 }
 
 // Encode returns a value as an indented file.
