@@ -84,3 +84,40 @@ func TestPropertiesOfAPomCannotMultiplyWithoutBound(t *testing.T) {
 		</plugin></plugins></build></project>`, orderFile: orderV1})
 	run(t, repo, 0, "init", "--from", "pom.xml").says("<s>, since the poms give ${a} no one value")
 }
+
+func TestJunkIsRefusedByItsOpening(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	// Reading on would come to the byte that is not UTF-8.
+	repo.Write("kept/junk.json", "{\nsubject,version\n"+strings.Repeat("a,1\n", 1<<19)+"\xff")
+	for _, args := range []string{"verify kept/junk.json", "trace --id 1 --evidence-dir kept", "check --snapshot kept/junk.json"} {
+		run(t, repo, 2, strings.Fields(args)...).says("junk.json:2: not valid JSON")
+	}
+}
+
+func TestLimitsOfTheConfig(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	for _, test := range [][2]string{
+		{strings.Repeat("#", 16<<20+1), "1:1: the file is larger than the limit of 16 MiB"},
+		{"x-a:\n" + strings.Repeat("- a\n", 4_000_000), "1000000:1: the file holds more than the limit of 1000000 values"},
+		{"x-a: " + strings.Repeat("[", 600) + strings.Repeat("]", 600), "the limit of 500 levels"},
+		{"x-a: " + strings.Repeat("[", 20_000), "the limit of 500 levels"},
+	} {
+		write(repo, gittest.Files{configFile: test[0], "team.yaml": test[0]})
+		run(t, repo, 2, "check").says(configFile+":", test[1])
+		repo.Write(configFile, "include: team.yaml")
+		run(t, repo, 2, "check").says("team.yaml:", test[1])
+	}
+	repo.Write(configFile, "x-a: |\n"+strings.Repeat(" - a: b\n", 400_000)+"# ["+strings.Repeat("a,", 1_100_000))
+	run(t, repo, 0, "check")
+}
+
+func TestTooManyLinksToFoldersGiveNoVerdict(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1, "level14/README.md": "x"})
+	for level := range 14 {
+		for _, name := range []string{"a", "b"} {
+			repo.Symlink(fmt.Sprintf("level%d/%s", level, name), fmt.Sprintf("../level%d", level+1))
+		}
+	}
+	repo.Symlink("contracts/more", "../level0")
+	run(t, repo, 2, "check").says("more than 10000 symbolic links lead to folders")
+}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -65,11 +64,8 @@ type source interface {
 	enter(e entry) (source, error)
 }
 
-// Limits on symbolic links: in one path, as on Linux, and to folders in one listing.
-const (
-	maxLinkDepth   = 40
-	maxFolderLinks = 10_000
-)
+// maxLinkDepth limits the symbolic links in one path, as Linux does.
+const maxLinkDepth = 40
 
 var (
 	// ErrBadLink marks a link that cannot be followed.
@@ -186,70 +182,6 @@ func (t *tree) BlobID(name string) (string, error) {
 	}
 	id, err := at.source.blobID(at.entry)
 	return id, pathError(name, err)
-}
-
-func (t *tree) Files(dir string) ([]string, error) {
-	dir = path.Clean(dir)
-	at, err := t.resolve(dir)
-	if err == nil {
-		at, err = at.entered()
-	}
-	if err != nil || at.kind != folder {
-		return nil, pathError(dir, err)
-	}
-	l := listing{tree: t}
-	if err := l.add(dir, []place{at}); err != nil {
-		return nil, pathError(dir, err)
-	}
-	slices.Sort(l.names)
-	return l.names, nil
-}
-
-type listing struct {
-	tree        *tree
-	names       []string
-	folderLinks int
-}
-
-// add lists the last of the open places under the name dir. The others are the links that led to it.
-func (l *listing) add(dir string, open []place) error {
-	at := open[len(open)-1]
-	entries, err := at.source.walk(at.path)
-	if err != nil {
-		return err
-	}
-	for _, e := range entries {
-		name := e.path
-		if dir != at.path {
-			name = join(dir, below(at.path, e.path))
-		}
-		switch e.kind {
-		case regular:
-			l.names = append(l.names, name)
-		case link:
-			if err := l.addLink(name, append(open[:len(open)-1:len(open)-1], place{at.source, e})); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (l *listing) addLink(name string, open []place) error {
-	target, err := l.tree.resolve(name)
-	switch {
-	case errors.Is(err, ErrBadLink), errors.Is(err, errSubmodule), err == nil && target.kind == regular:
-		l.names = append(l.names, name) // an error is reported to whoever reads it
-		return nil
-	case err != nil || target.kind != folder || target.source != open[len(open)-1].source:
-		return err
-	case slices.ContainsFunc(open, func(p place) bool { return within(target.path, p.path) }):
-		return nil // the folder holds a link that led here
-	}
-	if l.folderLinks++; l.folderLinks > maxFolderLinks {
-		return fmt.Errorf("more than %d symbolic links lead to folders", maxFolderLinks)
-	}
-	return l.add(name, append(open, target))
 }
 
 func pathError(name string, err error) error {
