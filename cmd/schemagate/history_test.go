@@ -1,6 +1,8 @@
 package main
 
 import (
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -339,4 +341,21 @@ func TestHistoryFollowsASubjectFromFileToFile(t *testing.T) {
 		write(repo, gittest.Files{placed: valueAsInt, configFile: "contracts: [{files: " + placed + ", subject: placed-value}]\n"})
 		runJSON(t, repo, 0, "check").only()
 	})
+}
+
+func TestDamageToTheHistoryIndexChangesNoReport(t *testing.T) {
+	repo, _ := mainWith(t, gittest.Files{orderFile: valueAsString}, gittest.Files{orderFile: orderV1})
+	repo.Import(slices.Values(make([]gittest.Files, 60)))
+	repo.Write(orderFile, valueAsInt)
+	want := runJSON(t, repo, 1, "check").stdout
+	saved, _ := filepath.Glob(repo.Path(".git/schemagate/history/*"))
+	sound := contentOf(t, saved[0])
+	for at := 0; at < len(sound); at += len(sound) / 8 {
+		for _, damaged := range []string{sound[:at], sound[:at] + string([]byte{^sound[at]}) + sound[at+1:]} {
+			putFile(t, saved[0], damaged)
+			equal(t, "the report", runJSON(t, repo, 1, "check").stdout, want)
+		}
+	}
+	repo.Remove(".git/schemagate")
+	equal(t, "the report", runJSON(t, repo, 1, "check").stdout, want)
 }

@@ -29,6 +29,8 @@ const (
 	idOffset   = numberSize + 1
 )
 
+func (j *journal) recordSize() int { return idOffset + j.HashSize }
+
 func (j *journal) hash(number int) []byte { return j.Hashes[number*j.HashSize:][:j.HashSize] }
 
 // number returns the position of a commit from the oldest, or -1.
@@ -44,7 +46,7 @@ func (j *journal) number(hash string) int {
 
 // records returns the versions of one path, leaving out those of commits past the end of the chain.
 func (j *journal) records(path int) []byte {
-	records, size := j.Records[path], idOffset+j.HashSize
+	records, size := j.Records[path], j.recordSize()
 	count := sort.Search(len(records)/size, func(i int) bool { return numberOf(records[i*size:]) >= len(j.Times) })
 	return slices.Clip(records[:count*size])
 }
@@ -65,12 +67,12 @@ func (j *journal) latest(path int) entry {
 	if len(records) == 0 {
 		return entry{}
 	}
-	return entryOf(j.Paths[path], records[len(records)-idOffset-j.HashSize:])
+	return entryOf(j.Paths[path], records[len(records)-j.recordSize():])
 }
 
 func (j *journal) appendEdits(edits []edit, path int) []edit {
 	before := entry{path: j.Paths[path]}
-	for record := range slices.Chunk(j.records(path), idOffset+j.HashSize) {
+	for record := range slices.Chunk(j.records(path), j.recordSize()) {
 		after := entryOf(before.path, record)
 		edits = append(edits, edit{len(j.Times) - 1 - numberOf(record), before, after})
 		before = after
@@ -136,7 +138,7 @@ func (j *journal) extended(commits []Commit, parts []*recorder) *journal {
 			byPath[name] = records
 		}
 	}
-	size := idOffset + j.HashSize
+	size := j.recordSize()
 	for _, part := range parts {
 		for name, newestFirst := range part.records {
 			records := slices.Grow(byPath[name], len(newestFirst))

@@ -48,12 +48,36 @@ func (r *Repository) loadJournal(dirs []string) *journal {
 	if err != nil || len(data) < crc32.Size {
 		return nil
 	}
-	var j journal
 	sum, body := data[:crc32.Size], data[crc32.Size:]
-	if !bytes.Equal(sum, checksum(key, body)) || gob.NewDecoder(bytes.NewReader(body)).Decode(&j) != nil {
+	if !bytes.Equal(sum, checksum(key, body)) {
+		return nil
+	}
+	return decodeJournal(body, r.config.hashSize())
+}
+
+func decodeJournal(body []byte, hashSize int) *journal {
+	var j journal
+	if gob.NewDecoder(bytes.NewReader(body)).Decode(&j) != nil || j.HashSize != hashSize || !j.wellFormed() {
 		return nil
 	}
 	return &j
+}
+
+// wellFormed reports whether the journal can be searched. Its checksum says only that it is as it was written.
+func (j *journal) wellFormed() bool {
+	size := j.recordSize()
+	return len(j.Hashes) == len(j.Times)*j.HashSize && len(j.Records) == len(j.Paths) && slices.IsSorted(j.Paths) &&
+		!slices.ContainsFunc(j.Records, func(records []byte) bool {
+			if len(records) == 0 || len(records)%size != 0 {
+				return true
+			}
+			for at := size; at < len(records); at += size {
+				if numberOf(records[at:]) < numberOf(records[at-size:]) {
+					return true
+				}
+			}
+			return false
+		})
 }
 
 func (r *Repository) saveJournal(j *journal) {

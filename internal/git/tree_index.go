@@ -51,7 +51,10 @@ func (r *Repository) readIndex() (*indexSource, error) {
 	var entries []indexEntry
 	decoded := false
 	if r.config.hashSize() == sha1.Size && (info.Size() <= largeIndex || !r.hasProgram()) {
-		entries, err = decodeIndex(r.indexFile, info.ModTime())
+		var data []byte
+		if data, err = os.ReadFile(r.indexFile); err == nil {
+			entries, err = decodeIndex(data, info.ModTime())
+		}
 		decoded = err == nil
 	}
 	if !decoded {
@@ -71,11 +74,7 @@ func (r *Repository) missingIndex() (*indexSource, error) {
 	return &indexSource{stored: stored{r}}, nil
 }
 
-func decodeIndex(file string, written time.Time) ([]indexEntry, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
+func decodeIndex(data []byte, written time.Time) ([]indexEntry, error) {
 	// With index.skipHash, git leaves the checksum zero.
 	if body, ok := bytes.CutSuffix(data, make([]byte, sha1.Size)); ok {
 		sum := sha1.Sum(body)
@@ -90,6 +89,9 @@ func decodeIndex(file string, written time.Time) ([]indexEntry, error) {
 		entries[i] = indexEntry{
 			entry:      entry{path: e.Name, kind: kindOfMode(uint32(e.Mode)), id: e.Hash.String()},
 			conflicted: e.Stage != 0, intentToAdd: e.IntentToAdd, skipWorktree: e.SkipWorktree,
+		}
+		if i > 0 && e.Name < decoded.Entries[i-1].Name {
+			return nil, errors.New("the index is out of order")
 		}
 		// A file that is as new as the index may have changed again within one tick of the clock.
 		if e.Stage == 0 && !e.IntentToAdd && e.Size > 0 && e.ModifiedAt.Before(written) {
