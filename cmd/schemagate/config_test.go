@@ -272,3 +272,17 @@ func TestAnUnreadableConfigIsNamedOnce(t *testing.T) {
 	}
 	equal(t, "mentions", strings.Count(runJSON(t, repo, 2, "check", "--config", "absent.yaml").Errors[0].Message, "absent.yaml"), 1)
 }
+
+func TestAConfigPastedFromAPageNamesTheCause(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	for text, want := range map[string]string{
+		"```yaml\nwaivers: []\n```\n":                        "1:1: invalid YAML: this line is a Markdown fence",
+		"consumers:\n  - name:\u00a0audit\n    subject: a\n": "2:10: invalid YAML: this is a no-break space",
+		"waivers: []\nconsumers:\u00a0[]\n":                  "2:11: invalid YAML: this is a no-break space",
+	} {
+		write(repo, gittest.Files{configFile: text, "team.yaml": text})
+		run(t, repo, 2, "check").says(configFile + ":" + want)
+		repo.Write(configFile, "include: team.yaml")
+		run(t, repo, 2, "check").says("team.yaml:" + want)
+	}
+}

@@ -77,9 +77,14 @@ func (d *decoder) document() *yaml.Node {
 	}
 }
 
+// longestLine bounds the search for the cause of a syntax error, which takes seconds on a line of megabytes.
+const longestLine = 4096
+
 var (
-	bareStar  = lazyRegexp(`(^|[:,\[-])\s*\*[\w-]*[*./?{]`)
-	bareBrace = lazyRegexp(`(^|[:-]\s)\s*\{[\w,]+\}[^\s,\]}]|\[[^"']*\{[\w,]+\}`)
+	bareStar = lazyRegexp(`(^|[:,\[-])\s*\*[\w-]*[*./?{]`)
+	// pastedSpace is a no-break space where YAML needs a plain one. The parser often fails only on a later line.
+	pastedSpace = lazyRegexp(`(?m)^ *(?:- )?(?:-|[\w/-]+:)?(\x{A0})`)
+	bareBrace   = lazyRegexp(`(^|[:-]\s)\s*\{[\w,]+\}[^\s,\]}]|\[[^"']*\{[\w,]+\}`)
 )
 
 func (d *decoder) syntaxError(err error) {
@@ -92,11 +97,16 @@ func (d *decoder) syntaxError(err error) {
 	if fault.Mark.Line == 0 {
 		place = d.text.Place(d.file, schema.Span{Start: fault.Mark.Index})
 	}
-	const longestLine = 4096 // matching a line of megabytes takes seconds
+	if at := d.findPastedSpace(place.Line); at >= 0 {
+		d.faults.add(d.text.Place(d.file, schema.Span{Start: at}), "invalid YAML: this is a no-break space, as web pages have; type a plain one")
+		return
+	}
 	line := place.SourceLine[:min(len(place.SourceLine), longestLine)]
 	switch start := fault.ContextMark.Line; {
 	case strings.HasPrefix(fault.Message, "exceeded max depth"):
 		d.faults.add(place, tooDeep, schema.MaxNesting)
+	case strings.HasPrefix(strings.TrimSpace(line), "```"):
+		d.faults.add(place, "invalid YAML: this line is a Markdown fence; remove it and its twin")
 	case strings.HasPrefix(fault.Message, "unknown anchor"):
 		d.faults.add(place, `invalid YAML: no anchor above has this name; a value that starts with * needs quotes, as in "*.avsc"`)
 	case bareStar().MatchString(line):
@@ -110,6 +120,16 @@ func (d *decoder) syntaxError(err error) {
 	default:
 		d.faults.add(place, "invalid YAML: %s", fault.Message)
 	}
+}
+
+// findPastedSpace returns the offset of a no-break space that may have caused an error on a line, or -1.
+func (d *decoder) findPastedSpace(line int) int {
+	from := d.text.Offset(line - 1)
+	near := d.text.Content[from:min(from+longestLine, len(d.text.Content))]
+	if match := pastedSpace().FindStringSubmatchIndex(near); match != nil && from+match[0] <= d.text.Offset(line) {
+		return from + match[2]
+	}
+	return -1
 }
 
 // measure counts the values below a node without expanding aliases, so that
