@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -43,7 +44,7 @@ func (w *workspace) compose(p *plan, extending bool) ([]config.Entry, error) {
 	c.visible = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		return schema.SyntaxOf(file) == "" || slices.Contains(p.unmatched, file) ||
 			contract.Excludes(p.exclude, file) ||
-			slices.ContainsFunc(p.importRoots, func(root string) bool { return resolve.Within(file, root) })
+			slices.ContainsFunc(p.importRoots, func(root string) bool { return git.Within(file, root) })
 	})
 	var drafts []*draft
 	for _, group := range byContract(p.bindings) {
@@ -140,7 +141,7 @@ func (c *composer) tryGlob(folder, wildcard string, files []string) bool {
 
 func (c *composer) count(folder, glob string) (count int) {
 	for _, file := range c.visible {
-		if resolve.Within(file, folder) && contract.Matches(glob, file) {
+		if git.Within(file, folder) && contract.Matches(glob, file) {
 			count++
 		}
 	}

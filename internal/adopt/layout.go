@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -56,7 +56,7 @@ func (l *layout) neededName(referrer *stored, need schema.Need, format schema.Ty
 		start = l.folder
 	}
 	file := path.Join(start, need.Path)
-	if !resolve.Within(file, l.folder) {
+	if !git.Within(file, l.folder) {
 		return ""
 	}
 	return l.names.claimPath(l.folder, strings.TrimPrefix(file, l.folder+"/"), format)

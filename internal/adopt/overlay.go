@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/resolve"
 )
 
@@ -35,7 +36,7 @@ func (o *overlay) Files(dir string) ([]string, error) {
 	}
 	files = slices.Clone(files)
 	for name := range o.added {
-		if resolve.Within(name, dir) {
+		if git.Within(name, dir) {
 			files = append(files, name)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
-	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -61,7 +61,7 @@ func (w *workspace) schemaFiles(globs ...string) ([]string, error) {
 
 // setAside gives the exclusion, or else the import root, that the names of a file's folders call for.
 func (w *workspace) setAside(file string, downloads []string) (glob, root string) {
-	if i := slices.IndexFunc(downloads, func(folder string) bool { return resolve.Within(file, folder) }); i >= 0 {
+	if i := slices.IndexFunc(downloads, func(folder string) bool { return git.Within(file, folder) }); i >= 0 {
 		return "", downloads[i]
 	}
 	folders := strings.Split(path.Dir(file), "/")
@@ -132,7 +132,7 @@ func foldersOf(files, others []string) []string {
 	var covers []string
 	for _, file := range files {
 		cover := path.Dir(file)
-		if cover == "." || slices.ContainsFunc(others, func(other string) bool { return resolve.Within(other, cover) }) {
+		if cover == "." || slices.ContainsFunc(others, func(other string) bool { return git.Within(other, cover) }) {
 			cover = file
 		}
 		covers = append(covers, cover)
@@ -140,7 +140,7 @@ func foldersOf(files, others []string) []string {
 	slices.Sort(covers)
 	covers = slices.Compact(covers)
 	return slices.DeleteFunc(slices.Clone(covers), func(inner string) bool {
-		return slices.ContainsFunc(covers, func(outer string) bool { return outer != inner && resolve.Within(inner, outer) })
+		return slices.ContainsFunc(covers, func(outer string) bool { return outer != inner && git.Within(inner, outer) })
 	})
 }
 

@@ -21,13 +21,11 @@ type Config struct {
 	Exclude []string
 	// ImportRoots are searched for references; their files are not contracts.
 	ImportRoots []string
-	// Include lists globs of files that hold more consumers and waivers.
-	Include   []string
-	Defaults  Settings
-	Contracts []Entry
-	Consumers []Consumer
-	Waivers   []Waiver
-	Rules     map[string]RuleSetting
+	Defaults    Settings
+	Contracts   []Entry
+	Consumers   []Consumer
+	Waivers     []Waiver
+	Rules       map[string]RuleSetting
 	// Meaning names the properties that declare what a field means; nil means the usual ones.
 	Meaning []string
 	// Require names the settings that every contract must declare.

@@ -153,3 +153,25 @@ func table[V any](of kind[V]) kind[map[string]V] {
 		return values
 	}}
 }
+
+// orShort also takes a single value, which stands for the object's main key.
+func orShort[T any](full, short kind[T]) kind[T] {
+	return kind[T]{shape: shape{AnyOf: []shape{short.shape, full.shape}}, read: func(d *decoder, node *yaml.Node) T {
+		// YAML takes an unquoted {stem} for a mapping, and the short form says how to mend that.
+		if node.Kind != yaml.MappingNode || len(node.Content) == 2 && isNull(node.Content[1]) && node.Style&yaml.FlowStyle != 0 {
+			return short.read(d, node)
+		}
+		return full.read(d, node)
+	}}
+}
+
+// placedTable is a table whose values record where their keys are written.
+func placedTable[V any](of kind[V], place func(*V) *finding.Place) kind[map[string]V] {
+	return table(of).then(func(d *decoder, node *yaml.Node, all *map[string]V) {
+		for _, m := range d.members(node) {
+			value := (*all)[m.key.Value]
+			*place(&value) = d.place(m.key)
+			(*all)[m.key.Value] = value
+		}
+	})
+}

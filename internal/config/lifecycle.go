@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/schemagate/schemagate/internal/finding"
 )
 
@@ -59,11 +57,7 @@ func lifecycle() kind[Lifecycle] {
 		return parseDuration(text)
 	}))
 	fieldState := convert(choice(Active, Deprecated, NoNewWrites, Removed), func(s State) FieldState { return FieldState{State: s} })
-	fields := table(fieldState).then(func(d *decoder, node *yaml.Node, all *map[string]FieldState) {
-		for _, m := range d.members(node) {
-			(*all)[m.key.Value] = FieldState{State: (*all)[m.key.Value].State, Place: d.place(m.key)}
-		}
-	})
+	fields := placedTable(fieldState, func(s *FieldState) *finding.Place { return &s.Place })
 	full := object("lifecycle",
 		field("notice", notice, func(l *Lifecycle) **time.Duration { return &l.Notice },
 			"How long a field must be deprecated before it is removed: 90d, 2w, 1y, or off."),

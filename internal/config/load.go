@@ -112,9 +112,6 @@ func (c draft) finish(name string, found faults) (*Config, error) {
 		return nil, found.join(name)
 	}
 	c.File = name
-	for _, include := range c.includes {
-		c.Include = append(c.Include, include.text)
-	}
 	return &c.Config, nil
 }
 

@@ -42,7 +42,6 @@ func TestEveryKeyIsRead(t *testing.T) {
 	equal(t, c.File, FileName)
 	equal(t, c.Exclude, []string{"**/testdata/**", "build/**"})
 	equal(t, c.ImportRoots, []string{"third_party/googleapis"})
-	equal(t, c.Include, []string{"teams/*.yaml"})
 	equal(t, c.Defaults, Settings{Compatibility: schema.BackwardTransitive})
 	equal(t, c.Contracts[0].Files, []string{"contracts/common/*.avsc"})
 	equal(t, c.Contracts[0].Settings, Settings{

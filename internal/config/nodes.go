@@ -16,7 +16,7 @@ type member struct{ key, value *yaml.Node }
 // members lists a mapping's own keys and then those that it merges with <<.
 // A key with nothing after it counts as an empty mapping.
 func (d *decoder) members(node *yaml.Node) []member {
-	node = resolve(node)
+	node = unaliased(node)
 	if node.Kind != yaml.MappingNode {
 		if !isNull(node) {
 			d.mismatch(node, "keys with values")
@@ -29,7 +29,7 @@ func (d *decoder) members(node *yaml.Node) []member {
 	var merged []member
 	all, lines := make([]member, 0, len(node.Content)/2), map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
-		key, value := resolve(node.Content[i]), resolve(node.Content[i+1])
+		key, value := unaliased(node.Content[i]), unaliased(node.Content[i+1])
 		switch line, repeated := lines[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			d.fail(key, "a key must be a plain name")
@@ -78,12 +78,12 @@ func items(node *yaml.Node) []*yaml.Node {
 	}
 	list := make([]*yaml.Node, len(node.Content))
 	for i, item := range node.Content {
-		list[i] = resolve(item)
+		list[i] = unaliased(item)
 	}
 	return list
 }
 
-func resolve(node *yaml.Node) *yaml.Node {
+func unaliased(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
 	}

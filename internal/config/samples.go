@@ -44,17 +44,6 @@ func (a Assertion) Quoted() string {
 // SampleVariables are what a glob of samples may hold.
 func SampleVariables() []string { return []string{"{stem}", "{dir}", "{subject}"} }
 
-// orShort also takes a single value, which stands for the object's main key.
-func orShort[T any](full, short kind[T]) kind[T] {
-	return kind[T]{shape: shape{AnyOf: []shape{short.shape, full.shape}}, read: func(d *decoder, node *yaml.Node) T {
-		// YAML takes an unquoted {stem} for a mapping, and the short form says how to mend that.
-		if node.Kind != yaml.MappingNode || len(node.Content) == 2 && isNull(node.Content[1]) && node.Style&yaml.FlowStyle != 0 {
-			return short.read(d, node)
-		}
-		return full.read(d, node)
-	}}
-}
-
 func samples() kind[Samples] {
 	glob := textual(parseSampleGlob)
 	refused := convert(choice("valid", "refused"), func(expect string) bool { return expect == "refused" })

@@ -142,9 +142,5 @@ func references() kind[[]Reference] {
 func rules() kind[map[string]RuleSetting] {
 	severity := choice(finding.Error, finding.Warning, finding.Note, finding.Off).named("severity")
 	setting := convert(severity, func(s finding.Severity) RuleSetting { return RuleSetting{Severity: s} })
-	return table(setting).then(func(d *decoder, node *yaml.Node, all *map[string]RuleSetting) {
-		for _, m := range d.members(node) {
-			(*all)[m.key.Value] = RuleSetting{Severity: (*all)[m.key.Value].Severity, Place: d.place(m.key)}
-		}
-	})
+	return placedTable(setting, func(s *RuleSetting) *finding.Place { return &s.Place })
 }

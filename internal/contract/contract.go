@@ -3,8 +3,6 @@
 package contract
 
 import (
-	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -115,16 +113,6 @@ func (s *Set) pinsOf(file string) []config.Reference {
 	return s.Config.Defaults.References
 }
 
-// DeclaredPins returns the references that a config pins for a file.
-func DeclaredPins(cfg *config.Config, file string) []config.Reference {
-	for _, entry := range slices.Backward(cfg.Contracts) {
-		if entry.References != nil && matchesAny(entry.Files, file) {
-			return entry.References
-		}
-	}
-	return cfg.Defaults.References
-}
-
 // Open returns a Set that resolves files but lists no contracts, which is all that
 // an old commit is needed for. Likely may be nil; see resolve.Resolver.
 func (c *Catalog) Open(tree resolve.Tree, cfg *config.Config, likely func(string, schema.Need) ([]string, error)) *Set {
@@ -137,17 +125,4 @@ func (c *Catalog) Open(tree resolve.Tree, cfg *config.Config, likely func(string
 		},
 	}
 	return set
-}
-
-// declaredTypes lets a search find a type in a file whose extension is not its format's, as Avro in .json.
-func declaredTypes(cfg *config.Config) func(string) schema.Type {
-	typed := slices.DeleteFunc(slices.Clone(cfg.Contracts), func(entry config.Entry) bool { return cmp.Or(entry.Type, cfg.Defaults.Type) == "" })
-	return func(file string) schema.Type {
-		for _, entry := range slices.Backward(typed) {
-			if slices.ContainsFunc(entry.Files, func(glob string) bool { return path.Ext(glob) == path.Ext(file) && Matches(glob, file) }) {
-				return cmp.Or(entry.Type, cfg.Defaults.Type)
-			}
-		}
-		return ""
-	}
 }

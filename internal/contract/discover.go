@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -118,7 +119,7 @@ func (s *Set) covers(entry config.Entry, glob, file string) (bool, error) {
 		return false, nil
 	}
 	// Only a glob that starts inside an import root makes contracts of its files.
-	if root := s.importRoot(file); root != "" && !resolve.Within(glob, root) {
+	if root := s.importRoot(file); root != "" && !git.Within(glob, root) {
 		return false, nil
 	}
 	namesExtension := strings.EqualFold(path.Ext(glob), path.Ext(file))
@@ -159,27 +160,9 @@ func (s *Set) excluded(file string) bool { return Excludes(s.Config.Exclude, fil
 // importRoot returns the import root that holds the file, or "".
 func (s *Set) importRoot(file string) string {
 	for _, root := range s.Config.ImportRoots {
-		if root != "." && resolve.Within(file, root) {
+		if root != "." && git.Within(file, root) {
 			return root
 		}
 	}
 	return ""
-}
-
-// Repeats reports subjects that several files claim. Guessed ones count only where a registry would confuse them.
-func (s *Set) Repeats(guessedToo bool) []*config.Error {
-	var faults []*config.Error
-	first := map[string]*Contract{}
-	for _, contract := range s.Contracts {
-		other := first[contract.Subject]
-		switch {
-		case contract.Unnamed || contract.Guessed && !guessedToo:
-		case other == nil:
-			first[contract.Subject] = contract
-		default:
-			faults = append(faults, &config.Error{Place: contract.Place, Message: fmt.Sprintf(
-				"%s and %s both have the subject %q; give each its own in %s", other.File, contract.File, contract.Subject, config.FileName)})
-		}
-	}
-	return faults
 }

@@ -7,13 +7,13 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/schemagate/schemagate/internal/resolve"
+	"github.com/schemagate/schemagate/internal/git"
 )
 
 // Matches reports whether a glob names the file, or is the plain name of a folder above it.
 // The case of the file's extension does not count.
 func Matches(glob, file string) bool {
-	if resolve.Within(file, glob) {
+	if git.Within(file, glob) {
 		return true
 	}
 	extension := path.Ext(file)

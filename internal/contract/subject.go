@@ -122,3 +122,21 @@ func (s *Set) recordName(contract *Contract) (*string, error) {
 		return new(linked.Name()), nil
 	})
 }
+
+// Repeats reports subjects that several files claim. Guessed ones count only where a registry would confuse them.
+func (s *Set) Repeats(guessedToo bool) []*config.Error {
+	var faults []*config.Error
+	first := map[string]*Contract{}
+	for _, contract := range s.Contracts {
+		other := first[contract.Subject]
+		switch {
+		case contract.Unnamed || contract.Guessed && !guessedToo:
+		case other == nil:
+			first[contract.Subject] = contract
+		default:
+			faults = append(faults, &config.Error{Place: contract.Place, Message: fmt.Sprintf(
+				"%s and %s both have the subject %q; give each its own in %s", other.File, contract.File, contract.Subject, config.FileName)})
+		}
+	}
+	return faults
+}

@@ -142,7 +142,7 @@ func (r *Repository) baseWithoutTrunk(head string) (Base, error) {
 	remote := shellWord(r.remote())
 	return Base{}, &Error{
 		Message: fmt.Sprintf("cannot tell the base: this clone has no %s/HEAD, main or master; fetch the default branch, or name the base with --against", r.remote()),
-		Hint:    r.fetchCommand("*") + " && git remote set-head " + remote + " --auto",
+		Hint:    r.FetchHint("*") + " && git remote set-head " + remote + " --auto",
 	}
 }
 
@@ -170,7 +170,7 @@ func (r *Repository) commitBase(commit variable) (Base, error) {
 func (r *Repository) missingBranch(branch variable) *Error {
 	return &Error{
 		Message: fmt.Sprintf("the base is the branch %s (from %s), which this clone lacks", branch.value, branch.name),
-		Hint:    r.fetchCommand(branch.value),
+		Hint:    r.FetchHint(branch.value),
 	}
 }
 

@@ -1,8 +1,11 @@
 package git
 
 import (
-	"net/url"
+	"maps"
+	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Branch returns the branch that is checked out, or on a detached HEAD the one that
@@ -52,34 +55,36 @@ func (r *Repository) trunk(job build) (variable, error) {
 	return variable{}, nil
 }
 
-// RemoteURL returns the address of origin, or else of the first remote, without credentials. It may be empty.
-func (r *Repository) RemoteURL() string {
-	return withoutCredentials(r.config["remote."+r.remote()+".url"])
-}
-
-// RunURL returns the address of the CI job that is running, or "".
-func (r *Repository) RunURL() string {
-	job, _ := r.build()
-	address, err := url.Parse(job.runURL)
+// SharedBranches returns the tips of the branches that match a glob, as everyone
+// else sees them: the main remote's. Local branches count only in a repository
+// that has fetched nothing, since anyone can move or invent one.
+func (r *Repository) SharedBranches(globs []string) (map[string]string, error) {
+	references, err := r.references()
 	if err != nil {
-		return ""
+		return nil, err
 	}
-	address.User = nil
-	return address.String()
+	prefix := remotePrefix + r.remote() + "/"
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(references)), func(ref string) bool { return strings.HasPrefix(ref, prefix) }) {
+		prefix = branchPrefix
+	}
+	tips := map[string]string{}
+	for ref, tip := range references {
+		if name, ok := strings.CutPrefix(ref, prefix); ok && name != "HEAD" && MatchesBranch(globs, name) {
+			tips[name] = tip
+		}
+	}
+	return tips, nil
 }
 
-// withoutCredentials does not parse the address, since a password may hold any character.
-func withoutCredentials(address string) string {
-	scheme, rest, isURL := strings.Cut(address, "://")
-	if !isURL {
-		if user, host, ok := strings.Cut(address, "@"); ok && user != "git" && strings.Contains(host, ":") {
-			return host
-		}
-		return address
+// MatchesBranch reports whether one of the globs names the branch.
+func MatchesBranch(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
+
+// BuiltBranch returns the branch that the CI system says it is building, which is none for a pull request.
+func (r *Repository) BuiltBranch() string {
+	if job, _ := r.build(); !job.isProposal() {
+		return job.branch
 	}
-	if scheme != "file" {
-		rest = rest[strings.LastIndexByte(rest, '@')+1:]
-	}
-	rest, _, _ = strings.Cut(rest, "?")
-	return scheme + "://" + rest
+	return ""
 }

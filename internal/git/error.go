@@ -29,8 +29,8 @@ func (r *Repository) shallowError(format string, args ...any) *Error {
 	}
 }
 
-// fetchCommand returns the command that brings one branch with all its history.
-func (r *Repository) fetchCommand(branch string) string {
+// FetchHint returns the command that brings a branch with all its history, or all branches for "*".
+func (r *Repository) FetchHint(branch string) string {
 	return r.fetchPrefix() + shellWord("+refs/heads/"+branch+":refs/remotes/"+r.remote()+"/"+branch)
 }
 

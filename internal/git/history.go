@@ -64,7 +64,7 @@ func outermost(dirs []string) ([]string, error) {
 			return nil, pathError(dir, fs.ErrInvalid)
 		}
 		if !withinAny(kept, dir) {
-			kept = append(slices.DeleteFunc(kept, func(other string) bool { return within(dir, other) }), dir)
+			kept = append(slices.DeleteFunc(kept, func(other string) bool { return Within(other, dir) }), dir)
 		}
 	}
 	slices.Sort(kept)

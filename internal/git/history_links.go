@@ -34,7 +34,7 @@ func (h *History) throughLinks(s scope, edits []edit) ([]Change, error) {
 	return changes, nil
 }
 
-func (s scope) holds(name string) bool { return within(s.path, name) && s.isDir == (name != s.path) }
+func (s scope) holds(name string) bool { return Within(name, s.path) && s.isDir == (name != s.path) }
 
 func (e entry) fileID() string {
 	if e.kind != regular {
@@ -49,7 +49,7 @@ func (h *History) detours(s scope, edits []edit) ([]string, error) {
 	for _, e := range edits {
 		name := e.after.path
 		switch {
-		case (e.after.kind == link || e.after.kind == submodule) && within(name, s.path):
+		case (e.after.kind == link || e.after.kind == submodule) && Within(s.path, name):
 			return []string{s.path}, nil
 		case e.after.kind == link:
 			detours = append(detours, name)
@@ -125,7 +125,7 @@ func (h *History) findMoments(s scope, moments map[int]bool, seen map[string]boo
 			continue
 		}
 		target := path.Join(path.Dir(e.after.path), string(data))
-		if within(e.after.path, s.path) {
+		if Within(s.path, e.after.path) {
 			target = path.Join(target, s.path[len(e.after.path):])
 		}
 		if err := h.findMoments(scope{path: target, isDir: s.isDir}, moments, seen, depth+1); err != nil {

@@ -58,7 +58,7 @@ func TestHistoryRecordsEveryChange(t *testing.T) {
 		equal(t, "hash", h.Hash(7), g.Git("rev-parse", "HEAD~7"))
 		equal(t, "time", h.Time(commits-2), start.Add(time.Minute))
 		for _, dir := range []string{"c", "c/d", "absent", "."} {
-			want := slices.DeleteFunc(slices.Clone(all), func(c Change) bool { return !within(dir, c.Path) })
+			want := slices.DeleteFunc(slices.Clone(all), func(c Change) bool { return !Within(c.Path, dir) })
 			equal(t, dir, slices.Equal(must(h.ChangesUnder(dir)), want), true)
 			want = slices.DeleteFunc(want, func(c Change) bool { return c.Old != "" && c.New != "" })
 			equal(t, dir+" without edits", slices.Equal(must(h.AddedOrDeletedUnder(dir)), want), true)

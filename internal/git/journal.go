@@ -84,7 +84,7 @@ func (j *journal) appendEdits(edits []edit, path int) []edit {
 func (j *journal) firstChange(name string) int {
 	first := len(j.Times)
 	for i := range j.Paths {
-		if within(name, j.Paths[i]) {
+		if Within(j.Paths[i], name) {
 			first = min(first, numberOf(j.Records[i]))
 		}
 	}

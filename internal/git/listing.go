@@ -79,7 +79,7 @@ func (l *listing) addLink(name string, open []place) error {
 		return nil
 	case err != nil || target.kind != folder || target.source != open[len(open)-1].source:
 		return err
-	case slices.ContainsFunc(open, func(p place) bool { return within(target.path, p.path) }):
+	case slices.ContainsFunc(open, func(p place) bool { return Within(p.path, target.path) }):
 		return nil // the folder holds a link that led here
 	}
 	if l.folderLinks++; l.folderLinks > maxFolderLinks {

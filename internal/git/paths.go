@@ -13,13 +13,13 @@ func join(dir, name string) string {
 	return dir + "/" + name
 }
 
-// within reports whether name is dir or lies below it.
-func within(dir, name string) bool {
+// Within reports whether name is dir or lies below it.
+func Within(name, dir string) bool {
 	return dir == "." || strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
 }
 
 func withinAny(dirs []string, name string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, name) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(name, dir) })
 }
 
 // below returns the path from dir to a name that lies below it.

@@ -59,7 +59,7 @@ func (r *Repository) resolve(rev string) (hash, name string, err error) {
 	case regexp.MustCompile(`^(refs/tags/|v?\d+\.\d|v\d+$)`).MatchString(rev):
 		missing.Hint = r.fetchPrefix() + "--tags"
 	case isRefName(name) && (len(name) < 7 || !isHex(name)):
-		missing.Hint = r.fetchCommand(name)
+		missing.Hint = r.FetchHint(name)
 	default:
 		missing.Hint = strings.TrimSpace(r.fetchPrefix())
 	}

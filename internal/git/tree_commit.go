@@ -144,7 +144,7 @@ func (r *Repository) diff(name string, before, after entry, dirs []string, repor
 			continue
 		}
 		inner := join(name, max(a.name, b.name))
-		if slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, inner) || within(inner, dir) }) {
+		if slices.ContainsFunc(dirs, func(dir string) bool { return Within(inner, dir) || Within(dir, inner) }) {
 			if err := r.diff(inner, a.entry(inner), b.entry(inner), dirs, report); err != nil {
 				return err
 			}

@@ -46,7 +46,7 @@ func (s *workSource) walkUntracked(dir string) ([]string, error) {
 		})
 	}
 	entries, err := s.disk.walkExcept(".", func(e entry) (bool, error) {
-		if !within(dir, e.path) && !within(e.path, dir) || e.kind != folder && s.staged.find(e.path) != nil {
+		if !Within(e.path, dir) && !Within(dir, e.path) || e.kind != folder && s.staged.find(e.path) != nil {
 			return true, s.repo.ctx.Err()
 		}
 		if _, err := layoutAt(s.disk.locate(e.path)); err == nil && len(s.staged.below(e.path)) == 0 {

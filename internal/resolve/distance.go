@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"path"
 	"strings"
+
+	"github.com/schemagate/schemagate/internal/git"
 )
 
 // ancestors lists the folders that hold a file, innermost first and "." last.
@@ -16,15 +18,10 @@ func ancestors(file string) []string {
 	return dirs
 }
 
-// Within reports whether a path is the folder or lies below it.
-func Within(file, dir string) bool {
-	return dir == "." || strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/')
-}
-
 // CommonFolder returns the innermost folder that holds both files.
 func CommonFolder(a, b string) string {
 	dir := path.Dir(a)
-	for !Within(b, dir) {
+	for !git.Within(b, dir) {
 		dir = path.Dir(dir)
 	}
 	return dir

@@ -155,7 +155,7 @@ func (r *Resolver) choose(referrer string, format schema.Type, key string, suppl
 		tied = dedicated
 	}
 	undeclared := func(file string) bool {
-		return !slices.ContainsFunc(r.ImportRoots, func(root string) bool { return Within(file, root) })
+		return !slices.ContainsFunc(r.ImportRoots, func(root string) bool { return git.Within(file, root) })
 	}
 	if declared := slices.DeleteFunc(slices.Clone(tied), undeclared); len(declared) > 0 {
 		tied = declared

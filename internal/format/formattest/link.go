@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -32,7 +33,7 @@ func (t Texts) BlobID(path string) (string, error) {
 
 // Files implements resolve.Tree.
 func (t Texts) Files(dir string) ([]string, error) {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(path string) bool { return !resolve.Within(path, dir) }), nil
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(path string) bool { return !git.Within(path, dir) }), nil
 }
 
 // Version is one version of a schema: its file, and the files that it may refer to.
