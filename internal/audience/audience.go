@@ -10,6 +10,7 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/memo"
+	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/trial"
@@ -35,6 +36,7 @@ type Case struct {
 	// Touched says that this change, or the user's asking, answers for the contract.
 	Touched  bool
 	Standard trial.Standard
+	Outlines outline.Cache
 	// Replaced gives the version that the candidate replaces: the candidate itself if it is unchanged, nil if it is new.
 	Replaced func() schema.Schema
 	Timeline func() (Timeline, error)
@@ -62,7 +64,7 @@ type audience struct {
 
 func (v *Inventory) newAudience(ctx context.Context, c Case) *audience {
 	return &audience{Inventory: v, Case: c, ctx: ctx, meetings: &meetings{
-		meaning: c.Standard.Meaning, whole: finding.Place{File: c.File, Line: 1}, rated: c.Rate,
+		meaning: c.Standard.Meaning, whole: finding.Place{File: c.File, Line: 1}, rated: c.Rate, outlines: c.Outlines,
 		known: map[meeting][]finding.Finding{}, uses: map[usedIn]*usedFields{}, held: map[usedIn]bool{},
 	}}
 }

@@ -15,8 +15,9 @@ import (
 // meetings compares the readers and writers of one contract, each distinct pair once.
 // It serves one goroutine.
 type meetings struct {
-	meaning outline.Meaning
-	// place is where findings about a whole schema point.
+	meaning  outline.Meaning
+	outlines outline.Cache
+	// whole is where findings about a whole schema point.
 	whole finding.Place
 	// rated applies the config's severities.
 	rated     func([]finding.Finding) []finding.Finding
@@ -46,7 +47,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 	if !schema.Same(older, newer) {
 		findings = trial.Pair(newer, older, schema.CompareOptions{Direction: at.direction, JSONPolicy: schema.Strict}, m.whole)
 		if older.Type() == newer.Type() && m.declaresMeaning(newer) {
-			findings = append(findings, m.meaning.Between(older, newer, false)...)
+			findings = append(findings, m.meaning.Between(m.outlines.With(older), m.outlines.With(newer), false)...)
 		}
 	}
 	findings = slices.DeleteFunc(m.rated(findings), func(f finding.Finding) bool {
@@ -57,7 +58,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 }
 
 func (m *meetings) declaresMeaning(s schema.Schema) bool {
-	declares, _ := m.declaring.Get(s, func() (bool, error) { return m.meaning.DeclaredIn(s.Outline()), nil })
+	declares, _ := m.declaring.Get(s, func() (bool, error) { return m.meaning.DeclaredIn(m.outlines.Of(s)), nil })
 	return declares
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
 	"github.com/schemagate/schemagate/internal/memo"
+	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
 	"github.com/schemagate/schemagate/internal/trial"
 )
@@ -19,12 +20,13 @@ type review struct {
 	// touched says that this change, or the user's asking, answers for the contract.
 	touched bool
 	// refusal is set where the registry would not take the candidate.
-	refusal *refusal
-	chains  memo.Map[history.Query, history.Chain]
+	refusal  *refusal
+	outlines outline.Cache
+	chains   memo.Map[history.Query, history.Chain]
 }
 
 func (g *Gate) newReview(item *Item) *review {
-	r := &review{gate: g, item: item, standard: trial.Standard{
+	r := &review{gate: g, item: item, outlines: outline.Cache{}, standard: trial.Standard{
 		Declared: cmp.Or(item.Settings.Compatibility, schema.DefaultLevel), JSONPolicy: item.Settings.JSONPolicy,
 		Retention: item.Settings.Retention, Meaning: g.Set.Config.Meaning, Now: g.options.Now,
 	}}
@@ -116,7 +118,7 @@ func (r *review) place() finding.Place { return finding.Place{File: r.item.File,
 
 // try judges a candidate against versions, and adds the outcome to the subject.
 func (r *review) try(candidate schema.Schema, versions []trial.Earlier, heir schema.Schema) trial.Verdict {
-	t := trial.Trial{Standard: r.standard, Subject: r.item.Subject, Candidate: candidate, Place: r.place(), History: versions, Heir: heir, Rate: r.rate}
+	t := trial.Trial{Standard: r.standard, Subject: r.item.Subject, Candidate: candidate, Place: r.place(), History: versions, Heir: heir, Rate: r.rate, Outlines: r.outlines}
 	v := t.Run()
 	r.record(v, versions)
 	if r.Change == Unchanged {

@@ -53,11 +53,11 @@ func Decode(data []byte) (*Text, error) {
 	if len(data) > MaxFileSize {
 		return &Text{}, SyntaxErrorf(Span{}, "the file is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	decoded, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	if err != nil {
 		return &Text{}, SyntaxErrorf(Span{}, "the file is not text: %v", err)
 	}
-	text := &Text{Content: strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")}
+	text := &Text{Content: strings.ReplaceAll(strings.ReplaceAll(decoded, "\r\n", "\n"), "\r", "\n")}
 	if !utf8.ValidString(text.Content) {
 		_, valid, _ := transform.String(encoding.UTF8Validator, text.Content)
 		return text, SyntaxErrorf(Span{valid, valid + 1}, "byte 0x%02X is not UTF-8; save the file as UTF-8", text.Content[valid])

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/outline"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -22,8 +23,9 @@ type Trial struct {
 	Heir schema.Schema
 	// Rate applies the config's severities.
 	Rate func([]finding.Finding) []finding.Finding
+	// Outlines may be nil.
+	Outlines outline.Cache
 
-	outlines        map[schema.Schema][]schema.Element
 	declaresMeaning func() bool
 }
 
@@ -38,8 +40,10 @@ type Verdict struct {
 
 // Run compares the candidate with each version, in each direction that the standard checks.
 func (t *Trial) Run() Verdict {
-	t.outlines = map[schema.Schema][]schema.Element{}
-	t.declaresMeaning = sync.OnceValue(func() bool { return t.Meaning.DeclaredIn(t.outlined(t.Candidate).elements) })
+	if t.Outlines == nil {
+		t.Outlines = outline.Cache{}
+	}
+	t.declaresMeaning = sync.OnceValue(func() bool { return t.Meaning.DeclaredIn(t.Outlines.Of(t.Candidate)) })
 	v := Verdict{Accepts: true}
 	tally := tally{Trial: t}
 	previous := latest(t.History)

@@ -10,28 +10,13 @@ import (
 
 // The parts of a trial that concern no direction.
 
-// outlined is a schema with its outline at hand. Schemas do not keep theirs, since they outlive a trial.
-type outlined struct {
-	schema.Schema
-	elements []schema.Element
-}
-
-func (o outlined) Outline() []schema.Element { return o.elements }
-
-func (t *Trial) outlined(s schema.Schema) outlined {
-	if t.outlines[s] == nil {
-		t.outlines[s] = s.Outline()
-	}
-	return outlined{s, t.outlines[s]}
-}
-
 // compareMeaning looks for changed units and the like, and reports whether values are misread for it.
 func (t *Trial) compareMeaning(old *Earlier, tally *tally) (misread bool) {
 	if old.Schema.Type() != t.Candidate.Type() || !old.Latest && !t.declaresMeaning() {
 		return false
 	}
 	compare := func(current schema.Schema) []finding.Finding {
-		return t.Meaning.Between(t.outlined(old.Schema), t.outlined(current), old.Latest)
+		return t.Meaning.Between(t.Outlines.With(old.Schema), t.Outlines.With(current), old.Latest)
 	}
 	findings := compare(t.Candidate)
 	misread = harmful(findings)
@@ -81,12 +66,12 @@ func (t *Trial) review(previous *Earlier, tally *tally) []finding.Finding {
 	var before schema.Schema
 	var oldOutline []schema.Element
 	if previous != nil && previous.Schema.Type() == t.Candidate.Type() {
-		before, oldOutline = previous.Schema, t.outlined(previous.Schema).elements
+		before, oldOutline = previous.Schema, t.Outlines.Of(previous.Schema)
 	}
 	findings := slices.Concat(
 		t.Candidate.Review(before),
-		outline.ChangedDocs(outline.Pairs(oldOutline, t.outlined(t.Candidate).elements)),
-		outline.AddedSecrets(oldOutline, t.outlined(t.Candidate).elements))
+		outline.ChangedDocs(outline.Pairs(oldOutline, t.Outlines.Of(t.Candidate))),
+		outline.AddedSecrets(oldOutline, t.Outlines.Of(t.Candidate)))
 	inherited := t.inheritance(Earlier{}, func(heir schema.Schema) []finding.Finding { return heir.Review(nil) })
 	var kept []finding.Finding
 	for _, f := range t.Rate(findings) {
