@@ -7,6 +7,7 @@ import (
 	"github.com/schemagate/schemagate/internal/check"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/git/gittest"
+	"github.com/schemagate/schemagate/internal/registry/registrytest"
 )
 
 func proto(body string) string { return "syntax = \"proto3\";\n" + body + "\n" }
@@ -141,5 +142,22 @@ func TestALinkThatCannotBeFollowedIsNoFaultOfAText(t *testing.T) {
 		run(t, repo, 3, "check").says(cause, "point the link at a file inside the repository")
 		run(t, repo, 3, "check", "--staged").says(cause, "point the link at a file inside the repository")
 		repo.Remove("contracts/link.avsc")
+	}
+}
+
+// The registry reads a fraction in a referenced file as another Java type than one in the root file.
+func TestAJSONSchemaThatIsSentAsABundleIsJudgedAsOne(t *testing.T) {
+	const file = "contracts/order.schema.json"
+	const order = `{"$schema": "https://json-schema.org/draft/2020-12/schema", "properties": {"rate": {"$ref": "../lib/rate.json"}}`
+	for name, setting := range map[string]string{"by the config": "    inline: true\n", "for want of a subject": ""} {
+		t.Run(name, func(t *testing.T) {
+			repo, _ := releasable(t, registrytest.Confluent8, gittest.Files{
+				configFile: "version: 1\ncontracts:\n  - files: " + file + "\n    subject: orders-value\n" + setting,
+				file:       order + "}", "lib/rate.json": `{"const": 1.5}`,
+			})
+			run(t, repo, 0, "release")
+			commit(repo, gittest.Files{file: order + `, "title": "Order"}`})
+			runJSON(t, repo, 0, "release").steps("orders-value created 2")
+		})
 	}
 }

@@ -161,12 +161,28 @@ func (r *review) judgeRevert(standing *Standing) {
 }
 
 func (r *review) judgeLive(standing *Standing, settings registry.Settings) trial.Verdict {
+	candidate, inline := r.asSent(standing.candidate)
 	versions := trial.InSequence(r.inGroup(standing, settings))
 	heir := trial.Latest(versions)
-	if base := r.awaitingRelease(standing, versions); base != nil {
+	if base := r.awaitingRelease(standing, versions, inline); base != nil {
 		versions, heir = append(versions, trial.Earlier{Version: *base, Latest: true}), base.Schema
 	}
-	return r.try(standing.candidate, versions, heir)
+	return r.try(candidate, versions, heir)
+}
+
+// asSent reads a JSON Schema as a bundle if it is sent as one because a file that it refers to has no subject.
+func (r *review) asSent(candidate schema.Schema) (sent schema.Schema, inline bool) {
+	item := r.item
+	if item.Type != schema.JSON || item.Inline() || len(item.Graph.Root.References) == 0 {
+		return candidate, false
+	}
+	if request, err := r.gate.Request(item); err != nil || len(request.Schema.References) > 0 {
+		return candidate, false // the cross-check reports the error
+	}
+	options := item.LinkOptions()
+	options.Normalize, options.Inline = options.Normalize || r.RegistrySettings.Normalize, true
+	bundled, _ := r.gate.catalog.Library.Link(item.Graph, item.Type, options)
+	return cmp.Or(bundled, candidate), bundled != nil
 }
 
 // inGroup leaves out the versions of other compatibility groups.
@@ -191,7 +207,7 @@ func (r *review) inGroup(standing *Standing, settings registry.Settings) []histo
 }
 
 // awaitingRelease returns the base's version if a release is still to register it.
-func (r *review) awaitingRelease(standing *Standing, live []trial.Earlier) *history.Version {
+func (r *review) awaitingRelease(standing *Standing, live []trial.Earlier, inline bool) *history.Version {
 	base := r.gate.baseVersion(r.item)
 	if base == nil || r.item.Change == Unchanged {
 		return nil
@@ -200,8 +216,8 @@ func (r *review) awaitingRelease(standing *Standing, live []trial.Earlier) *hist
 	if r.RegistrySettings.CompatibilityGroup != "" && !sameMetadata(r.item, metadataOf(r.item.old.Contract)) {
 		return nil
 	}
-	if options := r.item.old.LinkOptions(); r.RegistrySettings.Normalize && !options.Normalize {
-		options.Lenient, options.Normalize = true, true
+	if options := r.item.old.LinkOptions(); inline || r.RegistrySettings.Normalize && !options.Normalize {
+		options.Lenient, options.Normalize, options.Inline = true, options.Normalize || r.RegistrySettings.Normalize, options.Inline || inline
 		base.Schema, _ = r.gate.catalog.Library.Link(r.item.old.graph, r.item.old.Type, options)
 	}
 	if base.Schema == nil || slices.ContainsFunc(standing.versions, func(version history.Version) bool { return schema.Same(version.Schema, base.Schema) }) {

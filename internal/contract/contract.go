@@ -42,7 +42,7 @@ func (c *Contract) Inline() bool { return isSet(c.Settings.Inline) }
 
 // LinkOptions says how the contract's candidate is read.
 func (c *Contract) LinkOptions() schema.LinkOptions {
-	return schema.LinkOptions{Record: c.Settings.Record, Normalize: isSet(c.Settings.Normalize)}
+	return schema.LinkOptions{Record: c.Settings.Record, Normalize: isSet(c.Settings.Normalize), Inline: c.Inline()}
 }
 
 func isSet(flag *bool) bool { return flag != nil && *flag }

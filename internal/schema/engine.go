@@ -27,6 +27,8 @@ type LinkOptions struct {
 	Record string
 	// Normalize mirrors the registry's setting, which can change identity and verdict.
 	Normalize bool
+	// Inline says that the schema is published with no references, which can change a JSON Schema's verdict.
+	Inline bool
 }
 
 // CompareOptions say how two versions meet.

@@ -2,7 +2,6 @@ package jsonschema
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -20,7 +19,34 @@ type change struct {
 	old, new source.Spot
 	backward bool
 	// path is that of the new subschema.
-	path string
+	path  string
+	texts texts
+}
+
+// texts remembers what subschemas state, since thousands of findings may be about one long keyword.
+type texts map[stated]text
+
+type stated struct {
+	subschema *jsontree.Value
+	keyword   string
+}
+
+// text is a keyword's value or a subschema's form: shortened for a message, and for a fingerprint.
+type text struct{ brief, distinct string }
+
+// of gives the zero text for a keyword that is absent, and the form for the keyword "".
+func (t texts) of(at source.Spot, keyword string) text {
+	key := stated{at.Value, keyword}
+	if _, known := t[key]; !known {
+		var full string
+		if keyword == "" {
+			full = describeForm(at.Value)
+		} else if value := at.Get(keyword); value != nil {
+			full = value.JSON()
+		}
+		t[key] = text{brief(full), distinct(full)}
+	}
+	return t[key]
 }
 
 // pick chooses between the wordings for the two directions.
@@ -49,15 +75,15 @@ func (c change) subject() string {
 // start begins a finding about the keyword, placed on it or else on its subschema.
 func (c change) start(rule finding.Rule, format string, args ...any) finding.Finding {
 	f := rule.At(c.new.File.Place(keywordSpan(c.new.Value, c.keyword)), c.path, format, args...)
-	f.Old, f.New = statement(c.old, c.keyword), statement(c.new, c.keyword)
+	f.Old, f.New = c.statement(c.old, c.keyword), c.statement(c.new, c.keyword)
 	return f
 }
 
 // startProperty begins a finding about the named property, placed on it or else on its parent.
 func (c change) startProperty(rule finding.Rule, format string, args ...any) finding.Finding {
 	span := keywordSpan(c.new.Value, "properties")
-	if members := source.Members(c.new.Get("properties")); c.new.Entry("properties", c.name) != nil {
-		span = members[slices.IndexFunc(members, func(m jsontree.Member) bool { return m.Key == c.name })].KeySpan
+	if c.new.Entry("properties", c.name) != nil {
+		span = c.new.EntrySpan("properties", c.name)
 	}
 	f := rule.At(c.new.File.Place(span), childPath(c.path, c.name), format, args...)
 	f.Old, f.New = declaration(c.old, c.name), declaration(c.new, c.name)
@@ -80,12 +106,12 @@ func keywordSpan(subschema *jsontree.Value, keyword string) schema.Span {
 }
 
 // statement says briefly what a subschema states under a keyword.
-func statement(at source.Spot, keyword string) string {
+func (c change) statement(at source.Spot, keyword string) string {
 	if keyword == "" || keyword == "type" {
-		return distinct(describeForm(at.Value))
+		return c.texts.of(at, "").distinct
 	}
-	if value := at.Get(keyword); value != nil {
-		return keyword + " " + distinct(value.JSON())
+	if value := c.texts.of(at, keyword).distinct; value != "" {
+		return keyword + " " + value
 	}
 	return "no " + keyword
 }
@@ -99,18 +125,18 @@ func declaration(at source.Spot, name string) string {
 
 // edit words what happened to the keyword, as in `maxLength of "note" changed from 80 to 40`.
 func (c change) edit() string {
-	before, after := c.old.Get(c.keyword), c.new.Get(c.keyword)
+	before, after := c.texts.of(c.old, c.keyword).brief, c.texts.of(c.new, c.keyword).brief
 	switch {
-	case before == nil && after != nil:
-		return fmt.Sprintf("%s gained %s %s", c.subject(), c.keyword, brief(after.JSON()))
-	case before != nil && after == nil:
-		return fmt.Sprintf("%s lost %s %s", c.subject(), c.keyword, brief(before.JSON()))
-	case before == nil:
-		return fmt.Sprintf("%s changed from %s to %s", c.subject(), brief(describeForm(c.old.Value)), brief(describeForm(c.new.Value)))
-	case brief(before.JSON()) == brief(after.JSON()):
+	case c.keyword == "" || before == "" && after == "":
+		return fmt.Sprintf("%s changed from %s to %s", c.subject(), c.texts.of(c.old, "").brief, c.texts.of(c.new, "").brief)
+	case before == "":
+		return fmt.Sprintf("%s gained %s %s", c.subject(), c.keyword, after)
+	case after == "":
+		return fmt.Sprintf("%s lost %s %s", c.subject(), c.keyword, before)
+	case before == after:
 		return fmt.Sprintf("what %s means for %s changed", c.keyword, c.subject())
 	}
-	return fmt.Sprintf("%s of %s changed from %s to %s", c.keyword, c.subject(), brief(before.JSON()), brief(after.JSON()))
+	return fmt.Sprintf("%s of %s changed from %s to %s", c.keyword, c.subject(), before, after)
 }
 
 // refocus moves from a keyword that did not change to the neighbour that gives it another meaning.
@@ -118,7 +144,7 @@ func (c change) refocus() change {
 	neighbour := map[string]string{
 		"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum", "additionalProperties": "patternProperties",
 	}[c.keyword]
-	same := func(keyword string) bool { return statement(c.old, keyword) == statement(c.new, keyword) }
+	same := func(keyword string) bool { return c.statement(c.old, keyword) == c.statement(c.new, keyword) }
 	if neighbour != "" && c.name == "" && same(c.keyword) && !same(neighbour) {
 		c.keyword = neighbour
 	}
@@ -127,8 +153,8 @@ func (c change) refocus() change {
 
 // undo says what to write to take the edit back.
 func (c change) undo() string {
-	if before := c.old.Get(c.keyword); before != nil {
-		return fmt.Sprintf("keep %q: %s", c.keyword, brief(before.JSON()))
+	if c.old.Get(c.keyword) != nil {
+		return fmt.Sprintf("keep %q: %s", c.keyword, c.texts.of(c.old, c.keyword).brief)
 	}
 	return fmt.Sprintf("leave %q out", c.keyword)
 }

@@ -16,28 +16,37 @@ import (
 type comparison struct {
 	candidate, writer, reader *linked
 	backward, lenient         bool
+	texts                     texts
 
 	differences []confluent.Difference
-	gaps        []*meaning.Gap
+	search      *meaning.Comparison
 	behind      map[meaning.Passage][]*meaning.Gap
+	// unsearched says that the search gave up somewhere, so that the lack of a gap shows nothing.
+	unsearched bool
 	// claimed holds the gaps that a compatibility finding speaks for.
 	claimed map[*meaning.Gap]bool
+	// worded remembers wordGap, since one gap may be behind thousands of differences.
+	worded map[*meaning.Gap]finding.Finding
 }
 
 func (s *linked) Compare(previous schema.Schema, options schema.CompareOptions) []finding.Finding {
 	old := previous.(*linked)
 	s, old = s.alignedWith(old), old.alignedWith(s)
 	c := comparison{
-		candidate: s, backward: options.Direction == finding.Backward, lenient: options.JSONPolicy == schema.Lenient,
-		behind: map[meaning.Passage][]*meaning.Gap{}, claimed: map[*meaning.Gap]bool{},
+		candidate: s, texts: texts{}, backward: options.Direction == finding.Backward, lenient: options.JSONPolicy == schema.Lenient,
+		behind: map[meaning.Passage][]*meaning.Gap{}, claimed: map[*meaning.Gap]bool{}, worded: map[*meaning.Gap]finding.Finding{},
 	}
 	c.writer, c.reader = old, s
 	if !c.backward {
 		c.writer, c.reader = c.reader, c.writer
 	}
-	c.differences = confluent.Compare(c.writer.model(), c.reader.model(), c.lenient)
-	c.gaps = meaning.Gaps(c.writer.meaning(), c.reader.meaning())
-	for _, gap := range c.gaps {
+	var finished bool
+	if c.differences, finished = confluent.Compare(c.writer.model(), c.reader.model(), c.lenient); !finished {
+		return distinguish([]finding.Finding{c.noVerdict()}, options.Direction)
+	}
+	c.search = meaning.Compare(c.writer.meaning(), c.reader.meaning())
+	for _, gap := range c.search.Gaps {
+		c.unsearched = c.unsearched || gap.Keyword == ""
 		for _, passage := range gap.Passages() {
 			if list := c.behind[passage]; len(list) == 0 || list[len(list)-1] != gap {
 				c.behind[passage] = append(list, gap)
@@ -46,6 +55,14 @@ func (s *linked) Compare(previous schema.Schema, options schema.CompareOptions) 
 	}
 	findings := c.refusals()
 	return distinguish(s.unmask(append(findings, c.hazards()...), old), options.Direction)
+}
+
+// noVerdict counts as a refusal, since nothing says that the registry accepts the change.
+func (c *comparison) noVerdict() finding.Finding {
+	f := c.change("", "", c.writer.set.Top(), c.reader.set.Top()).start(tooIntricate,
+		"comparing the versions as the registry does takes more than the limit of %d steps, or of %d levels", confluent.MaxSteps, confluent.MaxDepth)
+	f.Kind = finding.Compatibility
+	return f
 }
 
 // distinguish drops repeats, and keeps apart the findings that differ only in the registry's code.
@@ -67,7 +84,7 @@ func distinguish(findings []finding.Finding, direction finding.Direction) []find
 }
 
 func (c *comparison) change(keyword, name string, writer, reader source.Spot) change {
-	made := change{keyword: keyword, name: name, old: writer, new: reader, backward: c.backward}
+	made := change{keyword: keyword, name: name, old: writer, new: reader, backward: c.backward, texts: c.texts}
 	if !c.backward {
 		made.old, made.new = reader, writer
 	}

@@ -167,3 +167,13 @@ func TestBreaksInsideCyclesAndBehindAliasesAreFound(t *testing.T) {
 		}
 	}
 }
+
+func TestACycleThatAnotherBranchExcusesStillBreaksElsewhere(t *testing.T) {
+	const text = `{"properties": {"a": {"anyOf": [{"$ref": "#/definitions/T"}, {"type": "object"}]}, "b": {"$ref": "#/definitions/N"}}, "definitions": {
+		"T": {"type": "object", "properties": {"x": {"type": "%s"}, "n": {"$ref": "#/definitions/N"}}},
+		"N": {"type": "object", "properties": {"t": {"$ref": "#/definitions/T"}}}}}`
+	got := summary(backward(link(t, fmt.Sprintf(text, "number")), link(t, fmt.Sprintf(text, "integer"))))
+	if !strings.Contains(got, `type-changed T.x TYPE_NARROWED {"b":{"t":{"x":0.5}}}`) {
+		t.Error(got)
+	}
+}

@@ -98,8 +98,11 @@ const briefLength = 60
 
 // brief shortens a text for a message.
 func brief(text string) string {
-	if runes := []rune(text); len(runes) > briefLength {
-		return string(runes[:briefLength]) + "..."
+	count := 0
+	for offset := range text {
+		if count++; count > briefLength {
+			return text[:offset] + "..."
+		}
 	}
 	return text
 }

@@ -6,6 +6,7 @@ package jsonschema
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -19,8 +20,13 @@ import (
 // Engine implements schema.Engine for JSON Schema.
 type Engine struct{}
 
+const maxReferences = 100_000
+
 // Parse accepts any JSON or YAML value, since any file may be the target of a $ref.
 func (Engine) Parse(text *schema.Text, syntax schema.Syntax) (schema.Document, error) {
+	if strings.Count(text.Content, "$ref") > maxReferences {
+		return nil, schema.SyntaxErrorf(schema.Span{}, "the file holds more than the limit of %d references", maxReferences)
+	}
 	var root *jsontree.Value
 	var err error
 	if syntax == schema.SchemaYAML {
@@ -38,7 +44,6 @@ func (Engine) Parse(text *schema.Text, syntax schema.Syntax) (schema.Document, e
 type linked struct {
 	set     *source.Set
 	options schema.LinkOptions
-	loading confluent.Options
 	// written is the root before the references in pins were masked. See source.Mask for exact.
 	written *schema.File
 	pins    map[string]schema.Pin
@@ -55,7 +60,7 @@ type linked struct {
 // Link implements schema.Engine.
 func (Engine) Link(root *schema.File, options schema.LinkOptions) (schema.Schema, []finding.Finding) {
 	s := newLinked(root, options, opaquePins(root))
-	if faults := confluent.Validate(s.set, s.loading); len(faults) > 0 {
+	if faults := confluent.Validate(s.set, options.Lenient); len(faults) > 0 {
 		return nil, s.invalid(faults)
 	}
 	return s, nil
@@ -70,9 +75,10 @@ func newLinked(root *schema.File, options schema.LinkOptions, pins map[string]sc
 		s.shown = sync.OnceValue(func() *outline { return newOutline(source.NewSet(s.written)) })
 	}
 	s.set = source.NewSet(root)
-	_, expressible := s.set.References()
-	s.loading = confluent.Options{Bundled: !expressible, Stored: options.Lenient}
-	s.model = sync.OnceValue(func() *confluent.Model { return confluent.Load(s.set, s.loading) })
+	references, expressible := s.set.References()
+	// A registered version is as it was sent, whatever the config says now.
+	s.set.Bundled = !expressible || options.Inline && root.Pin == nil && len(references) > 0
+	s.model = sync.OnceValue(func() *confluent.Model { return confluent.Load(s.set) })
 	s.meaning = sync.OnceValue(func() *meaning.Model { return meaning.New(s.set) })
 	s.identity = sync.OnceValue(func() schema.Digest { return s.withPins(s.digest()) })
 	return s
@@ -114,7 +120,7 @@ func (s *linked) Publish(inline bool) (schema.Publication, error) {
 	}
 	bundle := s.set.Parts().Bundle()
 	alone := source.NewSet(&schema.File{Document: source.NewDocument(bundle)})
-	if faults := confluent.Validate(alone, confluent.Options{Stored: true}); len(faults) > 0 {
+	if faults := confluent.Validate(alone, true); len(faults) > 0 {
 		return schema.Publication{}, fmt.Errorf("%s cannot be bundled into one %s document: %s", s.set.Root.Path, s.set.Draft, faults[0].Message)
 	}
 	return schema.Publication{Text: bundle.JSON()}, nil

@@ -12,17 +12,25 @@ import (
 // hazards reports the gaps that no compatibility finding speaks for.
 func (c *comparison) hazards() []finding.Finding {
 	var findings []finding.Finding
-	gaveUp := false
-	for _, gap := range c.gaps {
-		if c.claimed[gap] || c.lenient && isNewProperty(gap) || gap.Keyword == "" && gaveUp {
+	// An error needs a message that the independent validator confirms, until there are enough to fail the gate many times over.
+	const mostConfirmed = 100
+	confirmed, exhausted := 0, false
+	for _, gap := range c.search.Gaps {
+		if c.claimed[gap] || c.lenient && isNewProperty(gap) {
 			continue
 		}
-		gaveUp = gaveUp || gap.Keyword == ""
 		f, rule := c.wordGap(gap), c.ruleFor(gap)
 		f.Prove = prover(gap)
-		// An error needs a message that the independent validator confirms.
-		if rule.Severity == finding.Error && (gap.Example == nil || f.Prove() == nil) {
+		switch {
+		case rule.Severity != finding.Error:
+		case gap.Example != nil && !gap.Exhausted && (confirmed >= mostConfirmed || f.Prove() != nil):
+			confirmed++
+		case !gap.Exhausted:
 			rule = undecidedChange
+		case exhausted:
+			continue
+		default:
+			rule, exhausted = tooIntricate, true
 		}
 		findings = append(findings, c.asHazard(f, rule, gap))
 	}
@@ -79,8 +87,11 @@ func (c *comparison) isHarmless(gap *meaning.Gap) bool {
 
 // wordGap describes a gap under the rule that applies if the registry refuses it.
 func (c *comparison) wordGap(gap *meaning.Gap) finding.Finding {
+	f, known := c.worded[gap]
+	if known {
+		return f
+	}
 	changed := c.gapChange(gap)
-	var f finding.Finding
 	switch gap.Cause {
 	case meaning.Overlap:
 		f = changed.wordOverlap()
@@ -92,6 +103,7 @@ func (c *comparison) wordGap(gap *meaning.Gap) finding.Finding {
 	if gap.Condition != "" {
 		f.Message += fmt.Sprintf(" (under %q)", gap.Condition)
 	}
+	c.worded[gap] = f
 	return f
 }
 
@@ -113,10 +125,12 @@ func (c *comparison) asHazard(f finding.Finding, rule finding.Rule, gap *meaning
 		}
 		f.Message += fmt.Sprintf(", which matters if a message has the undeclared property %q", gap.Stray)
 		f.Fix = fmt.Sprintf("check that no producer sends %q where it is not declared, or %s", gap.Stray, f.Fix)
-	case undecidedChange.ID:
+	case tooIntricate.ID:
 		if gap.Keyword == "" {
-			f.Message = fmt.Sprintf("%s changed, and is too intricate to search in full", c.gapChange(gap).subject())
+			f.Message = c.gapChange(gap).subject() + " changed"
 		}
+		f.Message, f.Fix = f.Message+"; the search for a message that breaks reached its limit", rule.Fix
+	case undecidedChange.ID:
 		f.Message, f.Fix = f.Message+"; the registry does not check this, and it could not be shown to be safe", rule.Fix
 	default:
 		f.Fix = rule.Fix

@@ -24,6 +24,13 @@ type outline struct {
 	// index leads from a subschema to its element, if it is one.
 	index map[*jsontree.Value]int
 	keys  map[string]int
+	// stated holds the custom keywords that each element has.
+	stated map[custom]bool
+}
+
+type custom struct {
+	element int
+	keyword string
 }
 
 // position is where in the outline a subschema's statements go.
@@ -37,7 +44,7 @@ type position struct {
 func (s *linked) Outline() []schema.Element { return s.shown().elements }
 
 func newOutline(set *source.Set) *outline {
-	o := &outline{set: set, paths: map[*jsontree.Value]string{}, index: map[*jsontree.Value]int{}, keys: map[string]int{}}
+	o := &outline{set: set, paths: map[*jsontree.Value]string{}, index: map[*jsontree.Value]int{}, keys: map[string]int{}, stated: map[custom]bool{}}
 	name := cmp.Or(source.Text(set.Top().Get("title")), rootPath)
 	o.add(set.Top(), schema.Element{Kind: schema.TypeElement, Key: rootPath, Path: rootPath, Name: name, Span: head(set.Top().Value)})
 	files := []*schema.File{set.Root}
@@ -134,7 +141,7 @@ func (o *outline) addSetting(at source.Spot, member jsontree.Member, in position
 		if len(undeclared) > 0 {
 			o.state(in, in.route+"requires", &jsontree.Value{Kind: jsontree.Array, Items: undeclared, Span: value.Span})
 		}
-	case source.Content(key) == source.Unknown && !o.states(in, key):
+	case source.Content(key) == source.Unknown && o.isFirst(in, key):
 		o.state(in, key, value)
 	default:
 		o.state(in, in.route+key, value)
@@ -146,8 +153,11 @@ func (o *outline) state(in position, name string, value *jsontree.Value) {
 	element.Attributes = append(element.Attributes, schema.Attribute{Name: name, Value: value.JSON(), Span: value.Span})
 }
 
-func (o *outline) states(in position, name string) bool {
-	return slices.ContainsFunc(o.elements[in.element].Attributes, func(a schema.Attribute) bool { return a.Name == name })
+// isFirst reports whether an element meets a custom keyword for the first time.
+func (o *outline) isFirst(in position, keyword string) bool {
+	first := !o.stated[custom{in.element, keyword}]
+	o.stated[custom{in.element, keyword}] = true
+	return first
 }
 
 // inheritCustom gives a field the custom keywords, such as a unit, of the plain value that it refers to.
@@ -161,7 +171,7 @@ func (o *outline) inheritCustom(at source.Spot, in position) {
 		return
 	}
 	for _, member := range target.Value.Members {
-		if source.Content(member.Key) == source.Unknown && member.Key != "id" && !o.states(in, member.Key) {
+		if source.Content(member.Key) == source.Unknown && member.Key != "id" && o.isFirst(in, member.Key) {
 			inherited := *member.Value
 			inherited.Span = ref.Span
 			o.state(in, member.Key, &inherited)
@@ -183,16 +193,12 @@ func (o *outline) addNamed(at source.Spot, member jsontree.Member, in position) 
 	if len(member.Value.Members) == 0 {
 		o.state(in, in.route+member.Key, member.Value)
 	}
-	required := map[string]*jsontree.Value{}
-	for _, name := range source.Items(at.Get("required")) {
-		required[name.Text] = name
-	}
 	for _, entry := range member.Value.Members {
 		element := schema.Element{Parent: o.elements[in.element].Key, Name: entry.Key, Span: entry.KeySpan}
 		switch member.Key {
 		case "properties":
 			element.Kind, element.Key, element.Path = schema.FieldElement, in.key+"."+entry.Key, childPath(in.path, entry.Key)
-			if name := required[entry.Key]; name != nil {
+			if name := at.Required(entry.Key); name != nil {
 				element.Attributes = []schema.Attribute{{Name: "required", Value: "true", Span: name.Span}}
 			}
 		case "definitions", "$defs":

@@ -221,3 +221,32 @@ func TestIdentity(t *testing.T) {
 		t.Error("an edit to a referenced file's $schema, $id or title left the identity as it was")
 	}
 }
+
+func TestAnInlinedSchemaGetsTheVerdictOfItsBundle(t *testing.T) {
+	const refers = `"properties": {"v": {"$ref": "a.json"}}}`
+	for name, c := range map[string]struct {
+		old, new formattest.Version
+		want     string
+	}{
+		"a keyword that the file's own draft lacks": {
+			version("{"+refers, "a.json", "{"+draft4+`"const": 1}`), version("{"+refers, "a.json", "{"+draft4+`"const": 2}`), "[ENUM_ARRAY_CHANGED]"},
+		"a keyword that the root's draft lacks": {
+			version("{"+refers, "a.json", "{"+draft2020+`"prefixItems": [false]}`), version(`{"title": "A", `+refers, "a.json", "{"+draft2020+`"prefixItems": [false]}`), "[]"},
+		"a fraction outside the root file": {
+			version("{"+draft2020+refers, "a.json", `{"const": 1.5}`), version("{"+draft2020+`"title": "A", `+refers, "a.json", `{"const": 1.5}`), "[]"},
+		"a keyword that $defs hides": {
+			version("{"+draft2020+refers, "a.json", "{}"), version("{"+draft2020+`"unevaluatedProperties": false, `+refers, "a.json", "{}"), "[]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inline := schema.LinkOptions{Inline: true}
+			old, candidate := formattest.MustLink(t, jsonschema.Engine{}, c.old, inline), formattest.MustLink(t, jsonschema.Engine{}, c.new, inline)
+			stored := linkFile(t, register(t, old, true))
+			want := backward(stored, linkFile(t, register(t, candidate, true)))
+			for _, got := range [][]finding.Finding{want, backward(old, candidate), backward(stored, candidate)} {
+				if fmt.Sprint(codes(got)) != c.want || len(got) != len(want) {
+					t.Errorf("got %s, and the bundles %s", summary(got), summary(want))
+				}
+			}
+		})
+	}
+}

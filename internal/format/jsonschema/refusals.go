@@ -94,7 +94,7 @@ func (c *comparison) wordDifference(d confluent.Difference, gaps []*meaning.Gap)
 func (c *comparison) falseAlarmsInside(d confluent.Difference) []finding.Finding {
 	var findings []finding.Finding
 	for _, suspect := range d.Suspects {
-		if meaning.Covers(c.writer.meaning(), c.reader.meaning(), suspect.Writer, suspect.Reader) {
+		if c.search.Covers(suspect.Writer, suspect.Reader) {
 			findings = append(findings, c.prove(c.change(suspect.Keyword, suspect.Name, suspect.Writer, suspect.Reader).word(), suspect, nil))
 		}
 	}
@@ -116,7 +116,7 @@ func (c *comparison) prove(f finding.Finding, d confluent.Difference, gaps []*me
 		f.Prove = prover(slices.DeleteFunc(gaps, func(gap *meaning.Gap) bool { return gap.Cause == meaning.Advisory })...)
 		return f
 	}
-	f.DataSafe = !slices.ContainsFunc(c.behind[meaning.Passage{Reader: d.Reader}], func(gap *meaning.Gap) bool {
+	f.DataSafe = !c.unsearched && !slices.ContainsFunc(c.behind[meaning.Passage{Reader: d.Reader}], func(gap *meaning.Gap) bool {
 		return !c.claimed[gap] && !c.isHarmless(gap)
 	})
 	if f.DataSafe && d.Crash == 0 {

@@ -8,7 +8,7 @@ func (Engine) Rules() []finding.Rule {
 		invalidKeyword, invalidPattern, brokenReference, unresolvedReference,
 		typeChanged, constraintChanged, enumChanged, requiredChanged, openObjectProperty, closedObjectProperty,
 		additionalPropertiesChanged, itemsChanged, restructured, registryCrash,
-		uncheckedChange, oneOfOverlap, requiredWithDefault, stringFormatChanged, typeSpelledOut, undeclaredNameTaken, lenientRefusal, undecidedChange,
+		uncheckedChange, oneOfOverlap, requiredWithDefault, stringFormatChanged, typeSpelledOut, undeclaredNameTaken, lenientRefusal, undecidedChange, tooIntricate,
 		propertyRemoved, defaultChanged, unusedBrokenReference, newlyRecursive, additionalPropertiesUnstated,
 	}
 }
@@ -72,8 +72,7 @@ var (
 		Summary: "an optional property was added to, or removed from, an open object",
 		Why: `An object without "additionalProperties": false allows any value under any other name, so the writer may already use the name for ` +
 			"something else. That is rare in practice, but the strict policy refuses it.",
-		Fix: `set the subject's compatibilityPolicy to LENIENT in the registry and json_policy: lenient in the config; ` +
-			`or declare the property with a description and no type; or start a new subject whose objects have "additionalProperties": false`,
+		Fix: lenientPolicy + ", or declare the property with no type",
 	}
 	closedObjectProperty = finding.Rule{
 		ID: "json/closed-object-property", Kind: finding.Compatibility, Severity: finding.Error,
@@ -156,8 +155,14 @@ var (
 	undecidedChange = finding.Rule{
 		ID: "json/undecided-change", Kind: finding.Hazard, Severity: finding.Warning,
 		Summary: "the registry does not check a change, and it could not be shown to be safe",
-		Why:     "No message that breaks was found, and none was ruled out: a pattern has lookaround, or the schema is too intricate for the bounded search.",
+		Why:     "No message that breaks was found, and none was ruled out: a pattern has lookaround, say, or the message would be too large to build.",
 		Fix:     "check the change against real messages, or undo it",
+	}
+	tooIntricate = finding.Rule{
+		ID: "json/too-intricate", Kind: finding.Hazard, Severity: finding.Error,
+		Summary: "judging a change takes more than the limit of work",
+		Why:     "The work on two versions is bounded. What was not searched may break consumers, so it does not pass.",
+		Fix:     "make the change in smaller steps, or tell a union's branches apart with a required const property; or check it against real messages and waive this",
 	}
 )
 

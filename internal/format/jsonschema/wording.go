@@ -3,7 +3,6 @@ package jsonschema
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
@@ -15,7 +14,7 @@ import (
 const (
 	newSubject     = "or publish under a new subject"
 	consumersFirst = "or upgrade every consumer first and use a BACKWARD level"
-	lenientPolicy  = "set the subject's compatibilityPolicy to LENIENT in the registry and json_policy: lenient in the config"
+	lenientPolicy  = "set the registry's compatibilityPolicy to LENIENT and json_policy: lenient"
 	registerOnce   = "register this one version with the subject's compatibility set to NONE"
 )
 
@@ -37,7 +36,7 @@ func (c change) word() finding.Finding {
 			return c.wordClosed()
 		}
 		if c.keyword != "patternProperties" {
-			return c.wordKeyword(additionalPropertiesChanged, ", or "+lenientPolicy+" if producers send only what they declare")
+			return c.wordOthers()
 		}
 	case "items", "prefixItems", "additionalItems", "unevaluatedItems":
 		return c.wordItems()
@@ -53,8 +52,17 @@ func (c change) wordKeyword(rule finding.Rule, otherwise string) finding.Finding
 	return f
 }
 
+// wordOthers is for the keyword that says what undeclared properties may be.
+func (c change) wordOthers() finding.Finding {
+	f := c.wordKeyword(additionalPropertiesChanged, ", or, if producers send only what they declare, "+lenientPolicy)
+	if _, reader := c.sides(); source.IsFalse(reader.Get(c.keyword)) && source.IsFalse(c.old.Get(c.keyword)) != source.IsFalse(c.new.Get(c.keyword)) {
+		f.Message = fmt.Sprintf(c.pick("%s no longer allows undeclared properties", "%s now allows undeclared properties"), c.subject())
+	}
+	return f
+}
+
 func (c change) wordForm() finding.Finding {
-	before, after := brief(describeForm(c.old.Value)), brief(describeForm(c.new.Value))
+	before, after := c.texts.of(c.old, "").brief, c.texts.of(c.new, "").brief
 	f := c.start(restructured, "%s was rewritten from %s to %s, which the registry cannot match", c.subject(), before, after)
 	if before == after {
 		f.Message = fmt.Sprintf("%s was rewritten in a form that the registry cannot match with the old one", c.subject())
@@ -155,9 +163,8 @@ func (c change) wordRequired() finding.Finding {
 	}
 	f := c.startProperty(requiredChanged, message, c.name)
 	f.Old, f.New = c.pick("optional", "required"), c.pick("required", "optional")
-	names := source.Items(c.new.Get("required"))
-	if index := slices.IndexFunc(names, func(name *jsontree.Value) bool { return name.Text == c.name }); index >= 0 {
-		f.Place = c.new.File.Place(names[index].Span)
+	if name := c.new.Required(c.name); name != nil {
+		f.Place = c.new.File.Place(name.Span)
 	}
 	f.Fix = fmt.Sprintf(c.pick(`take %q out of "required" and let consumers cope with its absence, `+newSubject,
 		`keep %q declared and in "required", `+consumersFirst), c.name)
@@ -173,8 +180,7 @@ func (c change) wordUndeclared() finding.Finding {
 		"property %q was added to an open object, where old messages may already hold something else under that name",
 		"property %q was removed from an open object, so new messages may hold something else under that name"), c.name)
 	f.Fix = fmt.Sprintf(c.pick(
-		`if no producer has ever sent %[1]q, the data is safe: `+lenientPolicy+`; or declare %[1]q with a description and no type, `+
-			`which the strict policy accepts; or start a new subject whose objects have "additionalProperties": false, where optional properties can be added`,
+		`if no producer has sent %[1]q, `+lenientPolicy+`; or declare %[1]q with no type`,
 		`keep %[1]q, marked "deprecated": true; or, if no producer will reuse the name, `+lenientPolicy), c.name)
 	if writer, _ := c.sides(); restrictsOthers(writer) {
 		f.Message = fmt.Sprintf(c.pick("new property %q does not accept all that was allowed under that name while it was undeclared",

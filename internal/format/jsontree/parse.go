@@ -2,7 +2,6 @@ package jsontree
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -21,6 +20,12 @@ func Parse(content string, dialect Dialect) (*Value, error) {
 }
 
 func (p *parser) document() (*Value, error) {
+	// A text that may be past the limit is first read without keeping anything.
+	if p.scratch == nil && len(p.content) > 2*maxValues && strings.Count(p.content, ",")+strings.Count(p.content, "[")+strings.Count(p.content, "{") >= maxValues {
+		if _, err := (&parser{content: p.content, dialect: p.dialect, scratch: &Value{}}).document(); err != nil {
+			return nil, err
+		}
+	}
 	value, err := p.value(0)
 	if err != nil || p.dialect.TrailingText {
 		return value, err
@@ -40,6 +45,8 @@ type parser struct {
 	offset  int
 	values  int
 	stock   *stock
+	// scratch, if it is set, stands for every value, and nothing is put into it.
+	scratch *Value
 }
 
 // maxValues bounds memory, since a value takes far more of it than its two bytes of text.
@@ -49,7 +56,10 @@ func (p *parser) value(depth int) (*Value, error) {
 	if err := p.skipBlank(); err != nil {
 		return nil, err
 	}
-	value := p.stock.take()
+	value := p.scratch
+	if value == nil {
+		value = p.stock.take()
+	}
 	value.Span.Start = p.offset
 	var err error
 	switch p.values++; {
@@ -65,7 +75,9 @@ func (p *parser) value(depth int) (*Value, error) {
 		value.Kind = Array
 		err = p.list(']', func() error {
 			item, err := p.value(depth + 1)
-			value.Items = append(value.Items, item)
+			if p.scratch == nil {
+				value.Items = append(value.Items, item)
+			}
 			return err
 		})
 	case p.at('"'):
@@ -123,7 +135,9 @@ func (p *parser) member(members *memberList, depth int) error {
 		return p.expected(`":" after the key`)
 	}
 	value, err := p.value(depth + 1)
-	members.set(Member{Key: key, KeySpan: keySpan, Value: value})
+	if p.scratch == nil {
+		members.set(Member{Key: key, KeySpan: keySpan, Value: value})
+	}
 	return err
 }
 
@@ -238,41 +252,4 @@ func (p *parser) expected(what string) error {
 
 func tooDeep(span schema.Span) error {
 	return schema.SyntaxErrorf(span, "values are nested deeper than the limit of %d", schema.MaxNesting)
-}
-
-// memberList collects an object's members, in linear time however many there are.
-type memberList struct {
-	list  []Member
-	index map[string]int
-}
-
-func (m *memberList) set(member Member) {
-	if i := m.find(member.Key); i >= 0 {
-		m.list[i] = member
-		return
-	}
-	if m.index != nil {
-		m.index[member.Key] = len(m.list)
-	}
-	if m.list == nil {
-		m.list = make([]Member, 0, 4)
-	}
-	m.list = append(m.list, member)
-}
-
-func (m *memberList) find(key string) int {
-	const worthAnIndex = 16
-	if m.index == nil && len(m.list) >= worthAnIndex {
-		m.index = map[string]int{}
-		for i, member := range m.list {
-			m.index[member.Key] = i
-		}
-	}
-	if m.index == nil {
-		return slices.IndexFunc(m.list, func(member Member) bool { return member.Key == key })
-	}
-	if i, ok := m.index[key]; ok {
-		return i
-	}
-	return -1
 }

@@ -1,8 +1,15 @@
 package confluent
 
-// exactSteps is for how many pairs cycles are followed exactly as the registry
+// exactPairs is for how many pairs cycles are followed exactly as the registry
 // follows them, along every path. Past it results are reused, to stay polynomial.
-const exactSteps = 20_000
+const exactPairs = 20_000
+
+// Past these a comparison has no verdict. A pair of shapes is one step, and more if they are wide or the pair is remembered.
+const (
+	MaxSteps        = 5_000_000
+	MaxDepth        = 100_000
+	stepsToRemember = 10
+)
 
 // comparison is one run of a reader against a writer.
 type comparison struct {
@@ -14,8 +21,10 @@ type comparison struct {
 	// provisional lists the known pairs that passed by assuming that a cycle does.
 	provisional []pairKey
 	// cuts counts the times that a cycle was assumed to pass.
-	cuts, steps int
+	cuts, pairs, steps, depth int
 }
+
+func (c *comparison) exhausted() bool { return c.steps > MaxSteps }
 
 type pairKey struct{ writer, reader *shape }
 
@@ -87,9 +96,10 @@ func (c *comparison) compare(writer, reader *shape) *pair {
 		}
 		c.provisional = c.provisional[:mark]
 	}
-	if !assumed || c.steps > exactSteps {
+	if !assumed || c.pairs > exactPairs {
 		c.known[key] = p
-		if c.steps > exactSteps && !p.refused {
+		c.steps += stepsToRemember
+		if c.pairs > exactPairs && !p.refused {
 			c.provisional = append(c.provisional, key)
 		}
 	}
@@ -97,10 +107,15 @@ func (c *comparison) compare(writer, reader *shape) *pair {
 }
 
 func (c *comparison) compareShapes(key pairKey) *pair {
-	c.steps++
+	c.pairs++
+	c.steps += 1 + len(key.reader.slots)/8 + len(key.writer.slots)/8 + len(key.writer.values)/16
+	c.depth++
+	defer func() { c.depth-- }()
 	p := &pair{pairKey: key}
 	writer, reader := key.writer, key.reader
 	switch {
+	case c.exhausted() || c.depth > MaxDepth:
+		c.steps = MaxSteps + 1
 	case writer.kind != reader.kind:
 		if !c.unwraps(p) && writer.kind != falseKind && reader.kind != emptyKind && (!writer.isBytes() || !reader.isBytes()) {
 			p.refuse("TYPE_CHANGED", "", "")

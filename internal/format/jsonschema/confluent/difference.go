@@ -32,13 +32,17 @@ type Difference struct {
 }
 
 // Compare lists every reason for which the registry says that the reader cannot read the writer.
-func Compare(writer, reader *Model, lenient bool) []Difference {
+// Past MaxSteps or MaxDepth it is not finished, and lists none.
+func Compare(writer, reader *Model, lenient bool) (differences []Difference, finished bool) {
 	c := comparison{lenient: lenient, open: map[*shape]bool{}, unwrapping: map[unwrapping]bool{}, known: map[pairKey]*pair{}}
 	top := c.compare(writer.root, reader.root)
+	if c.exhausted() {
+		return nil, false
+	}
 	list := newListing()
 	list.addRefusals(top, "")
 	list.addCrashes(top, map[*pair]bool{})
-	return list.differences
+	return list.differences, true
 }
 
 // listing flattens pairs, giving a shared definition's differences once.

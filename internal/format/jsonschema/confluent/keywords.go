@@ -176,7 +176,7 @@ func (l *loader) checkNames(at source.Spot, keyword string) bool {
 }
 
 func (l *loader) checkPattern(at source.Spot) bool {
-	if l.Stored {
+	if l.stored {
 		return true
 	}
 	err := pattern.CheckJava(at.Value.Text)

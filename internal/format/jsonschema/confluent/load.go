@@ -30,24 +30,16 @@ type Fault struct {
 	Message string
 }
 
-// Options say how the schema reaches the registry.
-type Options struct {
-	// Bundled says that all files are sent as one document.
-	Bundled bool
-	// Stored says that the registry has accepted the patterns already.
-	Stored bool
-}
-
-// Validate lists what the registry would refuse.
-func Validate(set *source.Set, options Options) []Fault {
-	l := newLoader(set, options)
+// Validate lists what the registry would refuse. Stored says that it has accepted the patterns already.
+func Validate(set *source.Set, stored bool) []Fault {
+	l := newLoader(set, stored)
 	l.loadAll()
 	return l.faults
 }
 
 // Load builds the model of a schema that is valid.
-func Load(set *source.Set, options Options) *Model {
-	l := newLoader(set, options)
+func Load(set *source.Set) *Model {
+	l := newLoader(set, true)
 	root := l.loadAll()
 	l.markRecursiveDefinitions()
 	prepare(root)
@@ -55,7 +47,7 @@ func Load(set *source.Set, options Options) *Model {
 }
 
 type loader struct {
-	Options
+	stored bool
 	set    *source.Set
 	faults []Fault
 	// faulted keeps a value that is loaded twice from being reported twice.
@@ -75,9 +67,9 @@ type pendingRef struct {
 	draft source.Draft
 }
 
-func newLoader(set *source.Set, options Options) *loader {
+func newLoader(set *source.Set, stored bool) *loader {
 	return &loader{
-		Options: options, set: set, faulted: map[*jsontree.Value]bool{},
+		stored: stored, set: set, faulted: map[*jsontree.Value]bool{},
 		loaded: map[source.Spot]*shape{}, referred: map[source.Spot]bool{}, dynamic: map[source.Spot]bool{},
 	}
 }
@@ -170,7 +162,7 @@ func (l *loader) enterReferenced(target source.Spot, referrer source.Draft) sour
 			l.unused = append(l.unused, top)
 		}
 	}
-	if referrer.Modern() || l.Bundled {
+	if referrer.Modern() || l.set.Bundled {
 		return referrer
 	}
 	declared := top.Get("$schema")
@@ -208,7 +200,7 @@ func (l *loader) load(at source.Spot, draft source.Draft) *shape {
 }
 
 func (l *loader) part(k kind, at source.Spot, draft source.Draft) *shape {
-	part := &shape{kind: k, at: at, modern: draft.Modern(), inRoot: l.Bundled || at.File == l.set.Root}
+	part := &shape{kind: k, at: at, modern: draft.Modern(), inRoot: l.set.Bundled || at.File == l.set.Root}
 	if k == refKind {
 		l.pending = append(l.pending, pendingRef{part, draft})
 	}

@@ -9,9 +9,9 @@ func (c *comparison) compareObjects(p *pair) {
 	c.compareRest(p, "additionalProperties", "ADDITIONAL_PROPERTIES", c.lenient)
 	c.compareRest(p, "unevaluatedProperties", "UNEVALUATED_PROPERTIES", c.lenient)
 	p.compareDependencyLists()
-	written, read := p.writer.requiredNames(), p.reader.requiredNames()
+	written, read := p.writer.required, p.reader.required
 	for _, slot := range p.reader.slots {
-		before := p.writer.slotIndex[slot.slotKey]
+		before := p.writer.named(slot.keyword, slot.name)
 		switch {
 		case slot.keyword == "dependentSchemas" && before == nil:
 			p.refuse("DEPENDENCY_SCHEMA_ADDED", p.reader.spelled("dependentSchemas"), slot.name)
@@ -28,18 +28,10 @@ func (c *comparison) compareObjects(p *pair) {
 		}
 	}
 	for _, slot := range p.writer.slots {
-		if slot.keyword == "properties" && p.reader.slotIndex[slot.slotKey] == nil {
+		if slot.keyword == "properties" && p.reader.named(slot.keyword, slot.name) == nil {
 			c.removeProperty(p, slot)
 		}
 	}
-}
-
-func (s *shape) requiredNames() map[string]bool {
-	names := map[string]bool{}
-	for _, name := range source.Texts(s.setting("required")) {
-		names[name] = true
-	}
-	return names
 }
 
 // compareRest compares a keyword for the properties or items that have no schema of their own.

@@ -18,7 +18,7 @@ func (l *loader) loadLegacy(at source.Spot, draft source.Draft) *shape {
 		parts = append(parts, l.typePart(at, draft))
 		typed = parts[:1]
 		if parts[0].kind == combinationKind {
-			typed = parts[0].branches
+			typed = shareRepeats(parts[0].branches)
 		}
 	}
 	for _, member := range at.Value.Members {
@@ -39,6 +39,19 @@ func (l *loader) loadLegacy(at source.Spot, draft source.Draft) *shape {
 		whole.setContainsBounds()
 	}
 	return whole
+}
+
+// shareRepeats makes one part of a type that is listed twice, so that its keywords are loaded once, and returns each part once.
+func shareRepeats(types []*shape) []*shape {
+	var distinct []*shape
+	for i, part := range types {
+		if first := slices.IndexFunc(distinct, func(other *shape) bool { return other.kind == part.kind && other.integer == part.integer }); first >= 0 {
+			types[i] = distinct[first]
+		} else {
+			distinct = append(distinct, part)
+		}
+	}
+	return distinct
 }
 
 // partFor finds or adds the part that a keyword of some kind joins.
@@ -89,7 +102,7 @@ type modernParts struct {
 func (l *loader) loadModern(at source.Spot, draft source.Draft) *shape {
 	l.checkAnnotations(at, draft)
 	m := modernParts{loader: l, at: at, draft: draft}
-	for _, member := range keywordOrder(at.Value, l.Bundled || at.File == l.set.Root) {
+	for _, member := range keywordOrder(at.Value, l.set.Bundled || at.File == l.set.Root) {
 		m.add(member)
 		m.sealed = m.sealed || len(m.parts) > 1
 	}
@@ -97,7 +110,7 @@ func (l *loader) loadModern(at source.Spot, draft source.Draft) *shape {
 		return l.implicitAllOf(append(m.parts, l.expandDynamic(at.At(ref), draft)), at, draft)
 	}
 	whole := l.assemble(m.parts, at, draft)
-	if len(m.parts) == 1 && (hasUnreadKeyword(at.Value) || l.Bundled && at == l.set.Top()) {
+	if len(m.parts) == 1 && (hasUnreadKeyword(at.Value) || l.set.Bundled && at == l.set.Top()) {
 		whole.loseLateKeywords()
 	}
 	return whole

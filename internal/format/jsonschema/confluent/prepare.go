@@ -1,6 +1,7 @@
 package confluent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -10,38 +11,72 @@ import (
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
 
-// digest is equal for two shapes that the registry takes for duplicates.
-type digest [sha256.Size]byte
-
 // prepare completes the shapes for comparison, after which they are only read.
 func prepare(root *shape) {
-	done := map[*shape]bool{}
-	var visit func(*shape) bool
-	visit = func(s *shape) bool {
-		if finished, seen := done[s]; seen {
-			return !finished || s.fragile // a cycle may be one that overflows the registry's stack
-		}
-		done[s] = false
+	shapes, holders := []*shape{root}, map[*shape][]*shape{root: nil}
+	for i := 0; i < len(shapes); i++ {
+		s := shapes[i]
 		s.index()
-		s.fragile = s.mayCrash()
-		for _, child := range s.children() {
-			s.fragile = visit(child) || s.fragile
+		for _, next := range append(s.children(), s.target) {
+			if _, seen := holders[next]; next != nil && !seen {
+				shapes = append(shapes, next)
+			}
+			holders[next] = append(holders[next], s)
 		}
-		if s.target != nil {
-			s.fragile = visit(s.target) || s.fragile
-		}
-		done[s] = true
-		return s.fragile
 	}
-	visit(root)
+	listsItself := cycleFinder(func(s *shape) []*shape { return s.branches })
+	fragile := slices.DeleteFunc(shapes, func(s *shape) bool { return !s.mayCrash() && !listsItself(s) })
+	for ; len(fragile) > 0; fragile = fragile[1:] {
+		if s := fragile[0]; !s.fragile {
+			s.fragile = true
+			fragile = append(fragile, holders[s]...)
+		}
+	}
 }
 
-func (s *shape) index() {
-	if len(s.slots) > 0 {
-		s.slotIndex = make(map[slotKey]*shape, len(s.slots))
+// cycleFinder returns a test of whether a shape reaches a cycle, through references and some of what is inside shapes.
+func cycleFinder(inside func(*shape) []*shape) func(*shape) bool {
+	cyclic := map[*shape]bool{}
+	var recurs func(*shape) bool
+	recurs = func(s *shape) bool {
+		next := inside(s)
+		if _, seen := cyclic[s]; !seen && (len(next) > 0 || s.target != nil) {
+			cyclic[s] = true // for a shape that leads back here
+			cyclic[s] = s.target != nil && recurs(s.target) || slices.ContainsFunc(next, recurs)
+		}
+		return cyclic[s]
 	}
-	for _, slot := range s.slots {
-		s.slotIndex[slot.slotKey] = slot.shape
+	return recurs
+}
+
+// index completes a shape and those inside it, short of any $ref.
+func (s *shape) index() {
+	if s.indexed {
+		return
+	}
+	s.indexed, s.unprintable = true, s.unprintableKeyword()
+	for _, child := range s.children() {
+		child.index()
+		s.unprintable = cmp.Or(s.unprintable, child.unprintable)
+	}
+	if len(s.slots) > fewSlots {
+		s.slotIndex = make(map[slotKey]*shape, len(s.slots))
+		for _, slot := range s.slots {
+			s.slotIndex[slot.slotKey] = slot.shape
+		}
+	}
+	if names := source.Texts(s.setting("required")); len(names) > 0 {
+		s.required = make(map[string]bool, len(names))
+		for _, name := range names {
+			s.required[name] = true
+		}
+	}
+	if i := slices.IndexFunc(s.slots, func(slot slot) bool { return slot.keyword == "properties" && slot.shape.kind == constKind }); i >= 0 {
+		constant := s.slots[i].shape
+		s.tag.name, s.tag.value = s.slots[i].name, constant.valueKey(constant.setting("const"))
+	}
+	if s.kind == enumKind {
+		s.values = s.valueSet(s.setting("enum"))
 	}
 	seen := map[digest]bool{}
 	for _, branch := range s.branches {
@@ -51,6 +86,9 @@ func (s *shape) index() {
 		}
 	}
 }
+
+// digest is equal for two shapes that the registry takes for duplicates.
+type digest [sha256.Size]byte
 
 func (s *shape) sum() digest {
 	if s.digest != (digest{}) {

@@ -162,25 +162,9 @@ func breaksFormatting(name string) bool {
 
 // mayCrash reports whether this shape's own keywords can crash a comparison.
 func (s *shape) mayCrash() bool {
-	return s.setting("exclusiveMaximum") != nil || s.setting("multipleOf") != nil ||
-		s.setting("const").Is(jsontree.Null) || s.unprintableKeyword() != ""
-}
-
-// unprintable finds a shape, short of any $ref, that the registry fails to print
-// when it looks for duplicate branches.
-func (s *shape) unprintable() *shape {
-	if !s.fragile {
-		return nil
-	}
-	if s.unprintableKeyword() != "" {
-		return s
-	}
-	for _, child := range s.children() {
-		if found := child.unprintable(); found != nil {
-			return found
-		}
-	}
-	return nil
+	step := s.setting("multipleOf")
+	return s.setting("exclusiveMaximum") != nil && s.setting("maximum") == nil || step != nil && javaInt(step) == 0 ||
+		s.setting("const").Is(jsontree.Null) || s.unprintable != ""
 }
 
 // unprintableKeyword names a keyword that would be printed twice.
@@ -224,20 +208,7 @@ func (s *shape) printsDependenciesTwice() bool {
 
 // markRecursiveDefinitions finds the nested $defs that reach a cycle, which the registry prints without end.
 func (l *loader) markRecursiveDefinitions() {
-	const open, acyclic, cyclic = 1, 2, 3
-	state := map[*shape]int{}
-	var recurs func(*shape) bool
-	recurs = func(s *shape) bool {
-		if state[s] == 0 {
-			state[s] = open
-			if s.target != nil && recurs(s.target) || slices.ContainsFunc(s.children(), recurs) {
-				state[s] = cyclic
-			} else {
-				state[s] = acyclic
-			}
-		}
-		return state[s] != acyclic
-	}
+	recurs := cycleFinder((*shape).children)
 	for at, s := range l.loaded {
 		s.definitionsRecur = s.modern && slices.ContainsFunc(source.Members(at.Get("$defs")), func(definition jsontree.Member) bool {
 			return recurs(l.loaded[at.At(definition.Value)])

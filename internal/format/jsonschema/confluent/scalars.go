@@ -1,6 +1,7 @@
 package confluent
 
 import (
+	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
 
@@ -22,6 +23,9 @@ func (s *shape) limit(keyword string) *jsontree.Value {
 }
 
 func (p *pair) compareBounds(lower, upper, noun string) {
+	if len(p.reader.settings) == 0 {
+		return
+	}
 	p.compareLower(lower, "MIN_"+noun)
 	p.compareUpper(upper, "MAX_"+noun)
 }
@@ -67,7 +71,7 @@ func (p *pair) compareNumbers() {
 }
 
 func (p *pair) compareEnums() {
-	written, read := p.writer.valueSet(p.writer.setting("enum")), p.reader.valueSet(p.reader.setting("enum"))
+	written, read := p.writer.values, p.reader.values
 	switch {
 	case containsAll(read, written):
 	case containsAll(written, read):
@@ -88,10 +92,8 @@ func (p *pair) compareConsts() {
 
 func (s *shape) valueSet(list *jsontree.Value) map[string]bool {
 	set := map[string]bool{}
-	if list != nil {
-		for _, item := range list.Items {
-			set[s.valueKey(item)] = true
-		}
+	for _, item := range source.Items(list) {
+		set[s.valueKey(item)] = true
 	}
 	return set
 }

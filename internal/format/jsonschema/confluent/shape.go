@@ -29,37 +29,47 @@ const (
 
 // shape is a subschema, or one of the parts into which the registry splits it.
 type shape struct {
-	kind kind
 	at   source.Spot
+	kind kind
 	// whole marks the shape that stands for the entire subschema and has its annotations.
 	whole   bool
 	integer bool
+	indexed bool
+	// implicit marks an allOf of a subschema's parts.
+	implicit bool
+	// fragile marks a shape from which a comparison may reach a crash.
+	fragile bool
+	// definitionsRecur marks a subschema whose own $defs reach a cycle.
+	definitionsRecur bool
 	// modern and inRoot say how the registry parsed it, which affects values.
 	modern, inRoot bool
 
 	// settings are the keywords whose values are not schemas.
 	settings []jsontree.Member
-	// slots are the subschemas in the order written, and slotIndex finds them.
+	// slots are the subschemas in the order written, and slotIndex finds them if they are more than fewSlots.
 	slots     []slot
 	slotIndex map[slotKey]*shape
 	patterns  []*pattern.Pattern
 	tuple     []*shape
 
-	// combinator is allOf, anyOf or oneOf; implicit marks an allOf of a subschema's parts.
+	// combinator is allOf, anyOf or oneOf.
 	combinator string
-	implicit   bool
 	branches   []*shape
 	// distinct are the branches without duplicates.
 	distinct []*shape
 
 	target *shape
+	// required and values are the required and enum settings, as sets.
+	required, values map[string]bool
+	// tag is an object's first property that is a constant.
+	tag struct{ name, value string }
 
 	digest digest
-	// fragile marks a shape from which a comparison may reach a crash.
-	fragile bool
-	// definitionsRecur marks a subschema whose own $defs reach a cycle.
-	definitionsRecur bool
+	// unprintable names a keyword, short of any $ref, that the registry fails to print when it looks for duplicate branches.
+	unprintable string
 }
+
+const fewSlots = 8
 
 // slotKey is a keyword, with a name if the keyword holds several schemas.
 type slotKey struct{ keyword, name string }
@@ -91,7 +101,17 @@ func (s *shape) put(keyword, name string, child *shape) {
 
 func (s *shape) inner(keyword string) *shape { return s.named(keyword, "") }
 
-func (s *shape) named(keyword, name string) *shape { return s.slotIndex[slotKey{keyword, name}] }
+func (s *shape) named(keyword, name string) *shape {
+	if s.slotIndex != nil {
+		return s.slotIndex[slotKey{keyword, name}]
+	}
+	for _, slot := range s.slots {
+		if slot.name == name && slot.keyword == keyword {
+			return slot.shape
+		}
+	}
+	return nil
+}
 
 func (s *shape) is(k kind) bool { return s != nil && s.kind == k }
 

@@ -7,6 +7,7 @@ import (
 
 	validator "github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/schemagate/schemagate/internal/format/jsonschema/pattern"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
@@ -40,7 +41,9 @@ func (s *search) accepts(n *node, value *jsontree.Value) bool {
 	if !known {
 		s.judged[key] = false // a schema that leads back to itself on the same value
 		accepted = s.acceptsObject(n, value) && s.acceptsArray(n, value) && s.acceptsInPlace(n, value)
-		s.judged[key] = accepted
+		if s.judged[key] = accepted; !s.spend(0) {
+			delete(s.judged, key) // it was cut short
+		}
 	}
 	return accepted
 }
@@ -71,15 +74,26 @@ func (z size) allows(value *jsontree.Value) bool {
 }
 
 func (s *search) acceptsString(n *node, text string) bool {
-	if n.pattern != nil && !n.pattern.Matches(text) || n.notFormat != "" && validator.Formats[n.notFormat](text) {
+	if n.pattern != nil && !s.matches(n.pattern, text) || n.notFormat != "" && validator.Formats[n.notFormat](text) {
 		return false
 	}
-	for _, p := range n.avoid {
-		if matched, known := p.Match(text); matched || !known {
-			return false
-		}
+	if slices.ContainsFunc(n.avoid, func(p *pattern.Pattern) bool { return s.matches(p, text) }) {
+		return false
 	}
 	return s.ignoreFormats || !slices.ContainsFunc(n.labels, func(l label) bool { return l.check != nil && !l.check(text) })
+}
+
+// matches ends the query if the pattern cannot tell, since either answer could hide a value.
+func (s *search) matches(p *pattern.Pattern, text string) bool {
+	s.spend(len(text) / 32)
+	matched, known := p.Match(text)
+	if !known {
+		s.stumped = true
+	}
+	if p.TimedOut() {
+		s.steps = 0
+	}
+	return matched
 }
 
 func (n *node) acceptsNumber(number *big.Rat) bool {
@@ -94,6 +108,7 @@ func (s *search) acceptsObject(n *node, object *jsontree.Value) bool {
 		return true
 	}
 	present := make(map[string]bool, len(object.Members))
+	s.spend((len(n.required) + len(n.dependents) + len(n.patterned)*len(object.Members)) / 4)
 	for _, member := range object.Members {
 		present[member.Key] = true
 		if !s.spend(1) || !s.acceptsAll(n.schemasOf(member.Key), member.Value) ||
@@ -137,11 +152,21 @@ func (n *node) schemaAt(index int) *node {
 // applying lists a node with the subschemas that apply to a value and hold for it.
 func (s *search) applying(n *node, value *jsontree.Value) []*node {
 	return reach([]*node{n}, func(n *node) []*node {
-		holding := slices.DeleteFunc(n.conditional(), func(other *node) bool {
-			unmet := slices.ContainsFunc(n.dependents, func(d dependent) bool { return d.schema == other && value.Get(d.name) == nil })
-			wrongSide := (other == n.then || other == n.otherwise) && s.accepts(n.condition, value) != (other == n.then)
-			return unmet || wrongSide || !s.accepts(other, value)
-		})
+		var holding []*node
+		for _, u := range n.unions {
+			holding = append(holding, s.branchesFor(u, value)...)
+		}
+		for _, d := range n.dependents {
+			if value.Get(d.name) != nil {
+				holding = append(holding, d.schema)
+			}
+		}
+		if n.condition != nil && s.accepts(n.condition, value) {
+			holding = append(holding, n.condition, n.then)
+		} else {
+			holding = append(holding, n.otherwise)
+		}
+		holding = slices.DeleteFunc(holding, func(other *node) bool { return other == nil || !s.accepts(other, value) })
 		return append(holding, n.all...)
 	})
 }
@@ -207,7 +232,7 @@ func (s *search) acceptsConditional(n *node, value *jsontree.Value) bool {
 
 func (s *search) acceptsUnion(u *union, value *jsontree.Value) bool {
 	matches := 0
-	for _, branch := range u.branches {
+	for _, branch := range s.branchesFor(u, value) {
 		if s.accepts(branch, value) {
 			if matches++; matches > 1 || !u.exclusive() {
 				break

@@ -6,15 +6,13 @@ import (
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
 
-const longestArray = 5_000
-
 // slotAt lists the subschemas that certainly apply to a position.
 func (s *search) slotAt(flat []*node, index int) []*node {
 	var slot []*node
 	for _, n := range flat {
 		if schema := n.schemaAt(index); schema != nil {
 			slot = append(slot, schema)
-		} else if n.leavesUnevaluated(index) {
+		} else if s.leavesUnevaluated(n, index) {
 			slot = append(slot, n.unevaluatedItems)
 		}
 		if n.contains != nil && n.contains.most == 0 {
@@ -24,15 +22,15 @@ func (s *search) slotAt(flat []*node, index int) []*node {
 	return slot
 }
 
-func (n *node) leavesUnevaluated(index int) bool {
-	return n.unevaluatedItems != nil && !slices.ContainsFunc(surroundings(n), func(other *node) bool {
+func (s *search) leavesUnevaluated(n *node, index int) bool {
+	return n.unevaluatedItems != nil && !slices.ContainsFunc(s.surroundings(n), func(other *node) bool {
 		return other.schemaAt(index) != nil || other.contains != nil || other != n && other.unevaluatedItems != nil
 	})
 }
 
-func longestPrefix(nodes []*node) int {
+func (s *search) longestPrefix(nodes []*node) int {
 	longest := 0
-	for _, n := range vicinity(nodes...) {
+	for _, n := range s.vicinity(nodes...) {
 		longest = max(longest, len(n.prefix))
 	}
 	return longest
@@ -48,7 +46,7 @@ type draftArray struct {
 
 func (s *search) buildArray(flat []*node, least, most int) answer {
 	if least > longestArray {
-		return answer{}
+		return s.tooLarge()
 	}
 	a := &draftArray{s, flat, least, most, map[int][]*node{}}
 	if least == 0 && s.firstFitting(exceptions(flat), &jsontree.Value{Kind: jsontree.Array}).value == nil {
@@ -84,7 +82,7 @@ func (a *draftArray) ask(index int, demand *node) {
 // place finds positions for the items that contains asks for.
 func (a *draftArray) place(c *containment) answer {
 	result := answer{impossible: len(a.asked) == 0}
-	missing, end := c.least, min(a.most, longestArray, max(a.length, longestPrefix(a.flat))+c.least)
+	missing, end := c.least, min(a.most, longestArray, max(a.length, a.longestPrefix(a.flat))+c.least)
 	for index := 0; missing > 0 && index < end; index++ {
 		if item := a.solve(a.demands(index, c.schema)...); item.value != nil {
 			a.ask(index, c.schema)
@@ -105,7 +103,7 @@ func (a *draftArray) repeat() answer {
 		return impossible
 	}
 	result := answer{impossible: len(a.asked) == 0}
-	for second := 1; second < min(a.most, max(longestPrefix(a.flat), len(a.asked))+2); second++ {
+	for second := 1; second < min(a.most, max(a.longestPrefix(a.flat), len(a.asked))+2); second++ {
 		for first := range second {
 			if result = result.or(a.solve(a.demands(first, a.demands(second)...)...)); result.value != nil {
 				same := &node{enums: []enum{newEnum("", []*jsontree.Value{result.value})}}

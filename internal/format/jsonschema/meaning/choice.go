@@ -50,7 +50,7 @@ func (s *search) brokenChoices(flat []*node, n *node, value *jsontree.Value) ite
 			return
 		}
 		for _, member := range value.Members {
-			always, sometimes := n.evaluators(member.Key)
+			always, sometimes := s.evaluators(n, member.Key)
 			if !always && !offer("unevaluatedProperties", member.Key, append(sometimes, where(member.Key, n.unevaluatedProperties))...) {
 				return
 			}
@@ -58,24 +58,16 @@ func (s *search) brokenChoices(flat []*node, n *node, value *jsontree.Value) ite
 	}
 }
 
-// both is allOf for a second node that may be absent.
-func both(first, second *node) *node {
-	if second == nil {
-		return first
-	}
-	return allOf(first, second)
-}
-
 func (s *search) branchOptions(flat []*node, u *union) iter.Seq[*node] {
 	return func(yield func(*node) bool) {
 		known := s.profileOf(flat)
-		possible := slices.DeleteFunc(slices.Clone(u.branches), func(branch *node) bool { return known.excludes(s.profile(branch)) })
-		s.spend(len(u.branches) / 4)
-		for i, branch := range possible {
+		possible := s.possible(u, known)
+		for _, branch := range possible {
 			option := branch
-			if u.exclusive() {
-				rivals := slices.DeleteFunc(slices.Concat(possible[:i], possible[i+1:]), func(other *node) bool { return s.profile(branch).excludes(s.profile(other)) })
-				s.spend(len(possible) / 4)
+			if u.exclusive() && len(possible) > 1 {
+				rivals := slices.DeleteFunc(s.possible(u, s.profile(branch)), func(other *node) bool {
+					return other == branch || known.excludes(s.profile(other)) || s.profile(branch).isApart(s.profile(other))
+				})
 				option = allOf(branch, s.noneOf(rivals))
 			}
 			if !yield(option) {
@@ -119,9 +111,12 @@ func (s *search) overlaps(flat []*node, u *union) iter.Seq[[2]*node] {
 		}
 		kept := s.keptBranches(flat, u)
 		for i, branch := range u.branches {
-			for j := 0; !kept[i] && j < len(u.branches) && s.spend(j&1); j++ {
+			if kept[i] {
+				continue
+			}
+			for turn, j := range s.candidates(u, s.profile(branch)) {
 				other := u.branches[j]
-				if (kept[j] || j > i) && !s.profile(branch).excludes(s.profile(other)) && !yield([2]*node{branch, other}) {
+				if turn%8 == 0 && !s.spend(1) || (kept[j] || j > i) && !s.profile(branch).isApart(s.profile(other)) && !yield([2]*node{branch, other}) {
 					return
 				}
 			}
@@ -134,9 +129,12 @@ func (s *search) keptBranches(flat []*node, u *union) []bool {
 	best, most := make([]bool, len(u.branches)), 0
 	for _, n := range flat {
 		for _, known := range n.unions {
+			if !known.exclusive() {
+				continue
+			}
 			kept, used := make([]bool, len(u.branches)), map[*node]bool{}
 			for i, branch := range u.branches {
-				if twin := s.twin(known, branch); known.exclusive() && twin != nil && !used[twin] {
+				if twin := s.twin(known, branch); twin != nil && !used[twin] {
 					kept[i], used[twin] = true, true
 				}
 			}
@@ -146,29 +144,4 @@ func (s *search) keptBranches(flat []*node, u *union) []bool {
 		}
 	}
 	return best
-}
-
-// evaluators says what keeps unevaluatedProperties from a name: something that always applies, or else any of some conditions.
-func (n *node) evaluators(name string) (always bool, sometimes []*node) {
-	covers := func(other *node) bool {
-		return len(other.schemasOf(name)) > 0 || other != n && other.unevaluatedProperties != nil
-	}
-	flat := flatten(n)
-	if slices.ContainsFunc(flat, covers) {
-		return true, nil
-	}
-	for _, owner := range flat {
-		for _, other := range owner.conditional() {
-			switch {
-			case !slices.ContainsFunc(surroundings(other), covers):
-			case other == owner.then:
-				sometimes = append(sometimes, owner.condition)
-			case other == owner.otherwise:
-				sometimes = append(sometimes, &node{not: owner.condition})
-			default:
-				sometimes = append(sometimes, other)
-			}
-		}
-	}
-	return false, sometimes
 }

@@ -1,9 +1,6 @@
 package meaning
 
 import (
-	"cmp"
-	"slices"
-
 	validator "github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
@@ -39,6 +36,8 @@ type Gap struct {
 	Condition string
 	// Example is a whole message that shows the gap. It is nil if the search could not decide.
 	Example *jsontree.Value
+	// Exhausted says that the search, or the validator that confirms it, reached a limit here.
+	Exhausted bool
 	// Stray is a property of the example that the writer allows without declaring it.
 	Stray string
 
@@ -47,8 +46,10 @@ type Gap struct {
 	refuser *node
 	route   *route
 	// lifted says that the gap is in a property or an item of the value at hand.
-	lifted         bool
-	writer, reader *Model
+	lifted bool
+	// deferred says that the examples' budget was spent before this gap's turn.
+	deferred bool
+	owner    *Comparison
 }
 
 // Passage is a subschema of the reader, or one of its keywords, on the way to a gap.
@@ -60,51 +61,6 @@ type Passage struct {
 type route struct {
 	passage Passage
 	next    []*route
-}
-
-// Gaps lists the keywords of the reader that refuse, or could not be shown not to
-// refuse, a message of the writer. No gaps mean that the reader accepts them all.
-func Gaps(writer, reader *Model) []*Gap {
-	w := newWalker(writer, len(writer.nodes)+len(reader.nodes))
-	var gaps []*Gap
-	for _, gap := range w.walkValue([]*node{writer.root}, reader.root) {
-		found := w.query(gap.demand, writer.root)
-		if found.impossible {
-			continue
-		}
-		gap.writer, gap.reader, gap.Example = writer, reader, found.value
-		if found.value != nil {
-			gap.Stray = w.stray([]*node{writer.root}, []*node{reader.root}, found.value)
-		}
-		gaps = append(gaps, gap)
-	}
-	return gaps
-}
-
-// Covers reports whether one subschema of the reader certainly accepts all that one of the writer does.
-func Covers(writer, reader *Model, written, read source.Spot) bool {
-	from, to := writer.index[written], reader.index[read]
-	return from != nil && to != nil && len(newWalker(writer, 0).walk([]*node{from}, to)) == 0
-}
-
-// Witness returns a message that an independent validator accepts for the writer and
-// refuses for the reader, with the reason, or nil.
-func (g *Gap) Witness() (message *jsontree.Value, reason string) {
-	message = g.Example
-	if message == nil { // other gaps may have used up the comparison's steps
-		message = newSearch(len(g.writer.nodes)+len(g.reader.nodes)).query(g.demand, g.writer.root).value
-	}
-	if message == nil {
-		return nil, ""
-	}
-	if faults, err := g.writer.faults(message); err != nil || len(faults) > 0 {
-		return nil, ""
-	}
-	faults, err := g.reader.faults(message)
-	if err != nil || len(faults) == 0 {
-		return nil, ""
-	}
-	return message, mostTelling(faults, g)
 }
 
 // Checkable reports whether an advisory gap is about a format that validators know.
@@ -172,32 +128,4 @@ func merge(gaps []*Gap) []*Gap {
 		merged[i] = &joined
 	}
 	return merged
-}
-
-// stray finds a property that is declared somewhere, but not by what the writer says of this value.
-func (s *search) stray(writers, readers []*node, value *jsontree.Value) string {
-	if len(value.Members)+len(value.Items) == 0 {
-		return ""
-	}
-	applying, around := s.applying(allOf(writers...), value), surroundings(readers...)
-	name := ""
-	for i, item := range value.Items {
-		name = cmp.Or(name, s.stray(s.slotAt(applying, i), s.slotAt(around, i), item))
-	}
-	mentioned := map[string]bool{}
-	for _, n := range applying {
-		for _, required := range n.required {
-			mentioned[required] = true
-		}
-	}
-	for _, member := range value.Members {
-		slot := slotOf(applying, member.Key)
-		declares := func(n *node) bool { return n.properties[member.Key] != nil }
-		said := mentioned[member.Key] || slices.ContainsFunc(applying, declares) || slices.ContainsFunc(slot, func(n *node) bool { return !n.isTrivial() })
-		if !said && (slices.ContainsFunc(around, declares) || slices.ContainsFunc(surroundings(writers...), declares)) {
-			return member.Key
-		}
-		name = cmp.Or(name, s.stray(slot, slotOf(around, member.Key), member.Value))
-	}
-	return name
 }

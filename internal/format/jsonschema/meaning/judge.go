@@ -23,7 +23,11 @@ const (
 	leastValidationSteps = 10_000
 	mostValidationSteps  = 500_000
 	visitsPerSubschema   = 16
+	// validationsPerComparison are the steps that all of a comparison's witnesses share.
+	validationsPerComparison = mostValidationSteps
 )
+
+var errTooManySteps = errors.New("the schema needs too many steps")
 
 // judge validates with santhosh-tekuri/jsonschema. Its schemas are built directly
 // and not compiled from text: its compiler refuses schemas that the registry
@@ -37,7 +41,8 @@ type judge struct {
 
 // Validate returns why the schema refuses a message, naming the field, or nil.
 func (m *Model) Validate(message *jsontree.Value) error {
-	faults, err := m.faults(message)
+	budget := mostValidationSteps
+	faults, err := m.faults(message, &budget)
 	if err != nil {
 		return fmt.Errorf("%w: %w", schema.ErrUndecided, err)
 	}
@@ -47,7 +52,8 @@ func (m *Model) Validate(message *jsontree.Value) error {
 	return errors.New(mostTelling(faults, &Gap{}))
 }
 
-func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
+// faults takes the steps that it uses from a budget.
+func (m *Model) faults(message *jsontree.Value, budget *int) (faults []fault, err error) {
 	plain, err := plainValue(message)
 	if err != nil {
 		return nil, err
@@ -62,12 +68,18 @@ func (m *Model) faults(message *jsontree.Value) (faults []fault, err error) {
 			j.translate(j.nodes[i])
 		}
 	}
+	allowed := min(int(min(leastValidationSteps+visitsPerSubschema*int64(len(j.nodes))*countValues(message), mostValidationSteps)), *budget)
+	j.steps = allowed
 	defer func() {
-		if thrown := recover(); thrown != nil { // a panic is the only way out of the library's recursion
+		*budget -= allowed - j.steps
+		// A panic is the only way out of the library's recursion.
+		switch thrown := recover(); {
+		case j.steps < 0:
+			faults, err = nil, errTooManySteps
+		case thrown != nil:
 			faults, err = nil, fmt.Errorf("%v", thrown)
 		}
 	}()
-	j.steps = int(min(leastValidationSteps+visitsPerSubschema*int64(len(j.nodes))*countValues(message), mostValidationSteps))
 	err = j.schemas[j.nodes[0]].Validate(plain)
 	if invalid, ok := errors.AsType[*validator.ValidationError](err); ok {
 		return j.leaves(invalid), nil
@@ -139,7 +151,7 @@ type extra struct {
 
 func (e extra) Validate(context validator.ValidationContext, value any) error {
 	if e.judge.steps--; e.judge.steps < 0 {
-		panic("the schema needs too many steps")
+		panic(errTooManySteps)
 	}
 	switch value := value.(type) {
 	case string:

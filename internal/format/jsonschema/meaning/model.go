@@ -3,6 +3,7 @@ package meaning
 import (
 	"cmp"
 	"math/big"
+	"slices"
 	"strings"
 
 	validator "github.com/santhosh-tekuri/jsonschema/v5"
@@ -27,6 +28,12 @@ func New(set *source.Set) *Model {
 	for i := 0; i < len(b.model.nodes); i++ {
 		b.fill(b.model.nodes[i], b.drafts[i])
 		b.model.nodes[i].sign()
+	}
+	for _, n := range b.model.nodes {
+		n.resolve()
+	}
+	for _, n := range slices.Backward(b.model.nodes) { // mostly parts first, which keeps the stack short
+		n.liken()
 	}
 	return b.model
 }
@@ -127,7 +134,10 @@ func (b *builder) follow(n *node, ref *jsontree.Value, draft source.Draft) {
 		target, err = b.set.Resolve(n.at.At(ref), b.set.Draft)
 	}
 	if err == nil && source.IsSchema(target.Value) {
-		definition := b.node(target, cmp.Or(source.Of(target.File).Draft, draft))
+		if !b.set.Bundled {
+			draft = cmp.Or(source.Of(target.File).Draft, draft)
+		}
+		definition := b.node(target, draft)
 		n.all, definition.reference = append(n.all, definition), ref.Text
 	}
 }
@@ -206,6 +216,7 @@ func (b *builder) fillObject(n *node, member jsontree.Member, draft source.Draft
 			}
 			n.dependents = append(n.dependents, dependent{member.Key, entry.Key, schema})
 		}
+		slices.SortStableFunc(n.dependents, func(a, b dependent) int { return strings.Compare(a.name, b.name) })
 	}
 }
 
@@ -244,7 +255,11 @@ func (b *builder) fillInPlace(n *node, member jsontree.Member, draft source.Draf
 	case "allOf":
 		n.all = append(n.all, b.list(at, draft)...)
 	case "anyOf", "oneOf":
-		n.unions = append(n.unions, &union{member.Key, b.list(at, draft)})
+		u := &union{member.Key, b.list(at, draft)}
+		for _, branch := range u.branches {
+			branch.branchOf = u
+		}
+		n.unions = append(n.unions, u)
 	case "not":
 		n.not = b.node(at, draft)
 	case "if":

@@ -8,6 +8,9 @@ package meaning
 import (
 	"math"
 	"math/big"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsonschema/pattern"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
@@ -57,6 +60,9 @@ func typeOf(value *jsontree.Value) types {
 	if value.Kind != jsontree.Number {
 		return typeNamed(value.Kind.String())
 	}
+	if _, err := strconv.Atoi(value.Text); err == nil {
+		return integerType
+	}
 	if number := source.Rational(value); number != nil && number.IsInt() {
 		return integerType
 	}
@@ -90,7 +96,8 @@ type node struct {
 	additional            *node
 	unevaluatedProperties *node
 	propertyNames         *node
-	dependents            []dependent
+	// dependents are in the order of their names.
+	dependents []dependent
 
 	prefix                     []*node
 	rest                       *node
@@ -114,21 +121,23 @@ type node struct {
 	// vague stands for values that cannot be described, so the search cannot decide.
 	vague bool
 
-	// Nodes with the same signature are equal if their parts are.
-	signature string
-	parts     []*node
+	// branchOf is the union that lists this subschema, if any does.
+	branchOf *union
+	signed
 }
 
 type enum struct {
 	keyword string
 	values  []*jsontree.Value
 	keys    map[string]bool
+	types   types
 }
 
 func newEnum(keyword string, values []*jsontree.Value) enum {
-	e := enum{keyword, values, make(map[string]bool, len(values))}
+	e := enum{keyword: keyword, values: values, keys: make(map[string]bool, len(values))}
 	for _, value := range values {
 		e.keys[source.Key(value)] = true
+		e.types |= typeOf(value)
 	}
 	return e
 }
@@ -185,6 +194,16 @@ type dependent struct {
 	schema        *node
 }
 
+// dependentsOf lists the schemas for an object that has a property.
+func (n *node) dependentsOf(name string) []*node {
+	var schemas []*node
+	first, _ := slices.BinarySearchFunc(n.dependents, name, func(d dependent, name string) int { return strings.Compare(d.name, name) })
+	for i := first; i < len(n.dependents) && n.dependents[i].name == name; i++ {
+		schemas = append(schemas, n.dependents[i].schema)
+	}
+	return schemas
+}
+
 type containment struct {
 	schema      *node
 	least, most int
@@ -197,106 +216,3 @@ type union struct {
 }
 
 func (u *union) exclusive() bool { return u.keyword == "oneOf" }
-
-func only(allowed types) *node { return &node{banned: anyType &^ allowed} }
-
-func allOf(nodes ...*node) *node { return &node{all: nodes} }
-
-func anyOf(nodes ...*node) *node { return &node{unions: []*union{{"anyOf", nodes}}} }
-
-// having demands an object with a property.
-func having(name string, value *node) *node {
-	n := where(name, value)
-	n.banned, n.required = anyType&^objectType, []string{name}
-	return n
-}
-
-// where demands a property's value, if the property is there.
-func where(name string, value *node) *node {
-	return &node{properties: map[string]*node{name: value}}
-}
-
-// holding demands an array with an item.
-func holding(index int, value *node) *node {
-	n := only(arrayType)
-	n.sizes = []size{{of: arrayType, count: index + 1}}
-	anything := &node{}
-	for range index {
-		n.prefix = append(n.prefix, anything)
-	}
-	n.prefix = append(n.prefix, value)
-	return n
-}
-
-// isTrivial reports whether a subschema has no keyword that refuses anything.
-func (n *node) isTrivial() bool { return n.model != nil && n.signature == "" }
-
-// isAlias reports whether a subschema only stands for one other.
-func (n *node) isAlias() bool { return n.signature == "all;" }
-
-// resolved follows aliases.
-func (n *node) resolved() *node {
-	const longestChain = 32
-	for hops := 0; n.isAlias() && hops < longestChain; hops++ {
-		n = n.all[0]
-	}
-	return n
-}
-
-// conditional lists the subschemas that may apply to the same value, besides all.
-func (n *node) conditional() []*node {
-	var nodes []*node
-	for _, u := range n.unions {
-		nodes = append(nodes, u.branches...)
-	}
-	for _, d := range n.dependents {
-		nodes = append(nodes, d.schema)
-	}
-	for _, other := range []*node{n.condition, n.then, n.otherwise} {
-		if other != nil {
-			nodes = append(nodes, other)
-		}
-	}
-	return nodes
-}
-
-// flatten lists the nodes with all the parts that must hold with them.
-func flatten(nodes ...*node) []*node {
-	return reach(nodes, func(n *node) []*node { return n.all })
-}
-
-// surroundings lists the nodes with every subschema that may apply to the same value.
-func surroundings(nodes ...*node) []*node {
-	return reach(nodes, func(n *node) []*node { return append(n.conditional(), n.all...) })
-}
-
-// vicinity is surroundings with the subschemas that must not hold, whose names and positions matter too.
-func vicinity(nodes ...*node) []*node {
-	return reach(nodes, func(n *node) []*node {
-		if n.not != nil {
-			return append(append(n.conditional(), n.all...), n.not)
-		}
-		return append(n.conditional(), n.all...)
-	})
-}
-
-func reach(start []*node, next func(*node) []*node) []*node {
-	if len(start) == 1 && len(next(start[0])) == 0 {
-		return start[:1:1]
-	}
-	var found []*node
-	seen := map[*node]bool{}
-	add := func(nodes []*node) {
-		for _, n := range nodes {
-			if !seen[n] {
-				seen[n] = true
-				found = append(found, n)
-			}
-		}
-	}
-	add(start)
-	for i := 0; i < len(found); i++ {
-		add(next(found[i]))
-	}
-	return found[:len(found):len(found)]
-}

@@ -1,17 +1,36 @@
 package meaning
 
+import "slices"
+
 // profile is a summary that tells most branches of a union apart at a glance.
 type profile struct {
 	types types
-	// values lists what the value itself may be, if that is known.
-	values *enum
-	// tags are the required properties whose values are listed, as a discriminator's are.
+	// tags list what the value itself may be, and its required properties, as a discriminator's is.
 	tags []tag
+	// required has the first few required names, and closed is a node that allows only the names that it declares.
+	required []string
+	closed   *node
+}
+
+// tagName is a property, or else the value itself.
+type tagName struct {
+	isProperty bool
+	name       string
 }
 
 type tag struct {
-	name   string
+	name   tagName
 	values *enum
+}
+
+// listed returns the values under a name, or nil if they are not known.
+func (p *profile) listed(name tagName) *enum {
+	for _, t := range p.tags {
+		if t.name == name {
+			return t.values
+		}
+	}
+	return nil
 }
 
 func (s *search) profile(n *node) *profile {
@@ -23,29 +42,41 @@ func (s *search) profile(n *node) *profile {
 }
 
 func (s *search) profileOf(flat []*node) *profile {
-	p := &profile{types: allowedTypes(flat), values: listedValues(flat)}
-	if p.values != nil {
-		listed := types(0)
-		for _, value := range p.values.values {
-			listed |= typeOf(value)
-		}
-		p.types &= listed
+	const mostTags = 32
+	p := &profile{types: allowedTypes(flat)}
+	if values := listedValues(flat); values != nil {
+		p.types, p.tags = p.types&values.types, []tag{{values: values}}
 	}
 	for _, n := range flat {
 		for _, u := range n.unions {
-			possible := types(0)
-			for _, branch := range u.branches {
-				possible |= s.profile(branch).types
-			}
-			p.types &= possible
+			p.types &= s.unionTypes(u)
 		}
+		if n.additional != nil && n.additional.banned == anyType && len(n.patterned) == 0 {
+			p.closed = n
+		}
+		p.required = append(p.required, n.required[:min(len(n.required), mostTags-len(p.required))]...)
 		for _, name := range n.required {
-			if values := listedValues(flatten(slotOf(flat, name)...)); values != nil {
-				p.tags = append(p.tags, tag{name, values})
+			if len(p.tags) == mostTags {
+				break
+			}
+			if values := listedValues(flatten(s.slotOf(flat, name)...)); values != nil {
+				p.tags = append(p.tags, tag{tagName{true, name}, values})
 			}
 		}
 	}
 	return p
+}
+
+// unionTypes gives the types that any branch allows.
+func (s *search) unionTypes(u *union) types {
+	allowed, known := s.allowed[u]
+	if !known {
+		for _, branch := range u.branches {
+			allowed |= s.profile(branch).types
+		}
+		s.allowed[u] = allowed
+	}
+	return allowed
 }
 
 // listedValues returns the shortest enum or const of the nodes.
@@ -64,25 +95,26 @@ func listedValues(flat []*node) *enum {
 // excludes reports whether no value can fit both profiles.
 func (p *profile) excludes(other *profile) bool {
 	shared := p.types & other.types
-	if shared == 0 || disjoint(p.values, other.values) {
-		return true
-	}
-	if shared != objectType {
-		return false
-	}
-	for _, mine := range p.tags {
-		for _, theirs := range other.tags {
-			if mine.name == theirs.name && disjoint(mine.values, theirs.values) {
-				return true
-			}
-		}
-	}
-	return false
+	return shared == 0 || slices.ContainsFunc(p.tags, func(t tag) bool {
+		return (!t.name.isProperty || shared == objectType) && disjoint(t.values, other.listed(t.name))
+	})
+}
+
+// isApart is excludes, and also sees that one object requires a name that the other forbids.
+func (p *profile) isApart(other *profile) bool {
+	return p.excludes(other) || p.types&other.types == objectType && (p.forbids(other.required) || other.forbids(p.required))
+}
+
+func (p *profile) forbids(names []string) bool {
+	return p.closed != nil && slices.ContainsFunc(names, func(name string) bool { return p.closed.properties[name] == nil })
 }
 
 func disjoint(a, b *enum) bool {
 	if a == nil || b == nil {
 		return false
+	}
+	if len(b.keys) < len(a.keys) {
+		a, b = b, a
 	}
 	for key := range a.keys {
 		if b.keys[key] {

@@ -8,59 +8,13 @@ import (
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
 
-// Work is counted in steps of about one keyword checked, so results do not depend on the machine.
-const (
-	stepsPerQuery = 100_000
-	// stepsPerNode is added to a query's steps for each subschema of the two schemas.
-	stepsPerNode = 30
-	// A comparison may use as many steps as this many queries.
-	queriesPerSearch = 20
-	deepestValue     = 200
-	// heaviestValue is roughly in bytes.
-	heaviestValue = 500_000
-)
-
-// search holds the budget and the memory of one comparison.
-type search struct {
-	equality
-	// steps are left for the query at hand, and reserve for the whole search.
-	steps, reserve, perQuery int
-
-	ids       map[*node]int
-	judged    map[judgement]bool
-	solved    map[string]answer
-	solving   map[string]bool
-	negations map[*node]*node
-	profiles  map[*node]*profile
-	branches  map[*union]map[string][]*node
-	weights   map[*jsontree.Value]int
-	// loops counts the times that a value was found to need itself.
-	loops         int
-	ignoreFormats bool
-}
-
-func newSearch(size int) *search {
-	perQuery := stepsPerQuery + stepsPerNode*size
-	return &search{
-		equality: equality{known: map[[2]*node]bool{}, open: map[[2]*node]bool{}},
-		steps:    perQuery, reserve: queriesPerSearch * perQuery, perQuery: perQuery,
-		ids: map[*node]int{}, judged: map[judgement]bool{}, solved: map[string]answer{}, solving: map[string]bool{},
-		weights:   map[*jsontree.Value]int{},
-		negations: map[*node]*node{}, profiles: map[*node]*profile{}, branches: map[*union]map[string][]*node{},
-	}
-}
-
-func (s *search) spend(steps int) bool {
-	s.steps -= steps
-	s.reserve -= steps
-	return s.steps > 0 && s.reserve > 0
-}
-
 // answer is a value, or the lack of one. The zero answer is "none was found".
 type answer struct {
 	value *jsontree.Value
 	// impossible says that there is certainly none.
 	impossible bool
+	// exhausted says that a query reached one of its limits.
+	exhausted bool
 }
 
 var impossible = answer{impossible: true}
@@ -70,18 +24,7 @@ func (a answer) or(other answer) answer {
 	if a.value != nil {
 		return a
 	}
-	return answer{other.value, a.impossible && other.impossible}
-}
-
-// query solves with a budget of its own, so that one hard question does not starve the rest.
-func (s *search) query(nodes ...*node) answer {
-	s.steps = s.perQuery
-	result := s.solve(nodes...)
-	if !s.spend(1) {
-		result, s.judged = answer{}, map[judgement]bool{} // judgements that were cut short are wrong
-	}
-	s.steps = s.perQuery
-	return result
+	return answer{value: other.value, impossible: a.impossible && other.impossible}
 }
 
 func (s *search) key(nodes []*node) string {
@@ -102,10 +45,14 @@ func (s *search) key(nodes []*node) string {
 
 // solve finds a smallest value that all the nodes accept.
 func (s *search) solve(nodes ...*node) answer {
-	if !s.spend(5) || len(s.solving) > deepestValue {
+	if !s.spend(5) {
 		return answer{}
 	}
+	if len(s.solving) > deepestValue {
+		return s.tooLarge()
+	}
 	flat := flatten(nodes...)
+	s.spend(len(flat) / 4)
 	key := s.key(flat)
 	if known, found := s.solved[key]; found {
 		return known
@@ -118,8 +65,11 @@ func (s *search) solve(nodes ...*node) answer {
 	s.solving[key] = true
 	result := s.refine(flat, nil)
 	delete(s.solving, key)
-	if !s.spend(1) || result.value != nil && s.weight(result.value) > heaviestValue {
+	if !s.spend(1) {
 		return answer{}
+	}
+	if result.value != nil && s.weight(result.value) > heaviestValue {
+		return s.tooLarge()
 	}
 	if result.value != nil || result.impossible && s.loops == loops {
 		s.solved[key] = result
@@ -188,18 +138,19 @@ func (s *search) contradictory(flat []*node) bool {
 
 // fromEnum tries each value, if the nodes list them.
 func (s *search) fromEnum(flat []*node) (result answer, found bool) {
-	for _, n := range flat {
-		if len(n.enums) == 0 {
-			continue
-		}
-		for _, value := range n.enums[0].values {
-			if s.acceptsAll(flat, value) {
-				return answer{value: value}, true
-			}
-		}
-		return impossible, true
+	listed := listedValues(flat)
+	if listed == nil {
+		return answer{}, false
 	}
-	return answer{}, false
+	for _, value := range listed.values {
+		if s.acceptsAll(flat, value) {
+			return answer{value: value}, true
+		}
+		if !s.spend(0) {
+			return answer{}, true
+		}
+	}
+	return impossible, true
 }
 
 func allowedTypes(flat []*node) types {
@@ -248,20 +199,4 @@ func (s *search) firstFitting(flat []*node, values ...*jsontree.Value) answer {
 		}
 	}
 	return impossible
-}
-
-// negation demands a value that a node refuses.
-func (s *search) negation(n *node) *node {
-	if s.negations[n] == nil {
-		s.negations[n] = &node{not: n}
-	}
-	return s.negations[n]
-}
-
-func (s *search) noneOf(nodes []*node) *node {
-	none := &node{}
-	for _, n := range nodes {
-		none.all = append(none.all, s.negation(n))
-	}
-	return none
 }

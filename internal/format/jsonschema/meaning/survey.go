@@ -11,7 +11,8 @@ import (
 func (m *Model) Objects() []source.Spot {
 	isObject := func(n *node) bool { return len(n.names) > 0 || n.banned != 0 && n.banned&objectType == 0 }
 	var objects []source.Spot
-	for _, n := range reach([]*node{m.root}, func(n *node) []*node { return n.wholeParts(isObject(n)) }) {
+	opened := map[*node]bool{}
+	for _, n := range reach([]*node{m.root}, func(n *node) []*node { return n.wholeParts(isObject(n), opened) }) {
 		if isObject(n) {
 			objects = append(objects, n.at)
 		}
@@ -19,10 +20,16 @@ func (m *Model) Objects() []source.Spot {
 	return objects
 }
 
-// wholeParts lists the subschemas below a node that each say all about some value.
-func (n *node) wholeParts(isObject bool) []*node {
+// wholeParts lists the subschemas below a node that each say all about some value,
+// but for those of the parts that were opened before.
+func (n *node) wholeParts(isObject bool, opened map[*node]bool) []*node {
 	var parts []*node
-	for _, part := range flatten(n) {
+	for queue := []*node{n}; len(queue) > 0; queue = queue[1:] {
+		part := queue[0]
+		if opened[part] {
+			continue
+		}
+		opened[part], queue = true, append(queue, part.all...)
 		for _, name := range part.names {
 			parts = append(parts, part.properties[name])
 		}

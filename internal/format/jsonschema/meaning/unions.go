@@ -14,11 +14,9 @@ func (w *walker) unionGaps(flat []*node, reader *node, u *union) []*Gap {
 		if narrowed.types &= family; narrowed.types == 0 {
 			continue
 		}
-		typed := slices.DeleteFunc(slices.Clone(u.branches), func(branch *node) bool { return w.profile(branch).types&family == 0 })
-		possible := slices.DeleteFunc(slices.Clone(typed), func(branch *node) bool { return narrowed.excludes(w.profile(branch)) })
-		w.spend(len(u.branches) / 4)
+		possible := w.possible(u, &narrowed)
 		switch {
-		case len(typed) == 0:
+		case w.unionTypes(u)&family == 0:
 			gaps = append(gaps, w.typeGaps(flat, reader, family)...)
 		case len(possible) == 0:
 			if gap := w.leaf(flat, reader, violation{keyword: u.keyword, guard: only(family)}); gap != nil {
@@ -36,10 +34,14 @@ func (w *walker) branchGaps(flat []*node, reader *node, u *union, family types, 
 	if w.profileOf(flat).types&^family != 0 {
 		flat = append(slices.Clip(flat), w.typeDemand(family))
 	}
-	best := mostAlike(flat, branches)
+	best := w.mostAlike(flat, branches)
 	others := allOf(w.typeDemand(family), w.noneOf(slices.Delete(slices.Clone(branches), best, best+1)))
 	var gaps []*Gap
-	inside := w.walk(flat, branches[best])
+	walk := w.try
+	if len(branches) == 1 {
+		walk = w.walk
+	}
+	inside := walk(flat, branches[best])
 	for _, gap := range inside {
 		if gap = gap.requiring(others); len(branches) == 1 || !w.query(append(slices.Clip(flat), gap.demand)...).impossible {
 			gaps = append(gaps, gap)
@@ -61,22 +63,26 @@ func (w *walker) typeDemand(allowed types) *node {
 }
 
 // mostAlike picks the branch that is the writer's own definition, or whose property names agree best with its.
-func mostAlike(flat, branches []*node) int {
+func (s *search) mostAlike(flat, branches []*node) int {
 	if len(branches) == 1 {
 		return 0
 	}
 	written := map[string]bool{}
-	for _, name := range mentionedNames(flat) {
+	for _, name := range s.mentionedNames(flat) {
 		written[name] = true
 	}
+	const tieBreak = 1e-6
 	best, bestScore := 0, -1.0
 	for i, branch := range branches {
-		names := mentionedNames([]*node{branch})
+		names := s.mentionedNames([]*node{branch})
 		all := len(names) + len(written)
 		shared := len(slices.DeleteFunc(names, func(name string) bool { return !written[name] }))
 		score := float64(shared+1) / float64(all-shared+1)
 		if name := branch.resolved().reference; name != "" && slices.ContainsFunc(flat, func(n *node) bool { return n.reference == name }) {
 			score++
+		}
+		if slices.ContainsFunc(flat, func(n *node) bool { return n.signature == branch.resolved().signature && !n.isTrivial() }) {
+			score += tieBreak
 		}
 		if score > bestScore {
 			best, bestScore = i, score

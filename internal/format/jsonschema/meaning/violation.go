@@ -2,7 +2,6 @@ package meaning
 
 import (
 	"slices"
-	"strconv"
 
 	validator "github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -55,8 +54,8 @@ func (s *search) violations(known []*node, n *node) []violation {
 	if allowed&n.banned != 0 {
 		list.add("type", "", only(n.banned))
 	}
-	for _, e := range n.enums {
-		list.add(e.keyword, "", &node{except: []enum{e}})
+	for i := range n.enums {
+		list.addEnum(&n.enums[i])
 	}
 	for _, z := range n.sizes {
 		list.addSize(z)
@@ -67,7 +66,7 @@ func (s *search) violations(known []*node, n *node) []violation {
 		}
 	}
 	list.addConditions()
-	s.spend(len(list.found))
+	s.spend(len(list.found) + len(known)/4)
 	return list.found
 }
 
@@ -76,6 +75,8 @@ type violationList struct {
 	known   []*node
 	refuser *node
 	found   []violation
+	// summary is the profile of the known nodes, once it is needed.
+	summary *profile
 }
 
 func (l *violationList) add(keyword, name string, guard *node) {
@@ -87,13 +88,25 @@ func (l *violationList) anyKnown(test func(*node) bool) bool {
 	return slices.ContainsFunc(l.known, test)
 }
 
-// of restricts a demand to a type.
-func of(allowed types, demand node) *node {
-	demand.banned = anyType &^ allowed
-	return &demand
+// addEnum works out once what a list lacks of a known one, since many properties may share the two.
+func (l *violationList) addEnum(e *enum) {
+	known := listedValues(l.known)
+	if known == nil || len(known.values) <= mostIndexedValues {
+		l.add(e.keyword, "", &node{except: []enum{*e}})
+		return
+	}
+	pair := [2]*enum{known, e}
+	if l.lacking[pair] == nil {
+		l.spend(len(known.values))
+		l.lacking[pair] = &node{enums: []enum{newEnum("", slices.DeleteFunc(slices.Clone(known.values), e.has))}}
+	}
+	l.add(e.keyword, "", l.lacking[pair])
 }
 
 func (l *violationList) addSize(z size) {
+	if l.anyKnown(func(known *node) bool { return slices.Contains(known.sizes, z) }) {
+		return
+	}
 	beyond := size{of: z.of, count: z.count - 1, upper: !z.upper}
 	if z.upper {
 		beyond.count = z.count + 1
@@ -102,7 +115,7 @@ func (l *violationList) addSize(z size) {
 }
 
 func (l *violationList) addStrings() {
-	if p := l.refuser.pattern; p != nil {
+	if p := l.refuser.pattern; p != nil && !l.anyKnown(func(known *node) bool { return known.pattern != nil && known.pattern.Text == p.Text }) {
 		l.add("pattern", "", of(stringType, node{avoid: []*pattern.Pattern{p}}))
 	}
 	for _, mine := range l.refuser.labels {
@@ -121,56 +134,14 @@ func (l *violationList) addStrings() {
 
 func (l *violationList) addNumbers() {
 	for _, bound := range l.refuser.limits {
+		implies := func(other limit) bool { return other.upper == bound.upper && bound.allows(other.value) }
+		if l.anyKnown(func(known *node) bool { return slices.ContainsFunc(known.limits, implies) }) {
+			continue
+		}
 		l.add(bound.keyword, "", of(numberType, node{limits: []limit{{value: bound.value, upper: !bound.upper, open: !bound.open}}}))
 	}
 	if step := l.refuser.multipleOf; step != nil {
 		l.add("multipleOf", "", of(numberType, node{notMultipleOf: step}))
-	}
-}
-
-func (l *violationList) addArrays() {
-	n := l.refuser
-	tuple := max(len(n.prefix), longestPrefix(l.known))
-	for index := 0; index <= max(tuple, longestPrefix([]*node{n})); index++ {
-		v := violation{keyword: n.restKeyword, inner: n.schemaAt(index), step: &step{index: index}}
-		if index < tuple {
-			v.name = strconv.Itoa(index)
-		}
-		if index < len(n.prefix) {
-			v.keyword = n.prefixKeyword
-		} else if n.leavesUnevaluated(index) {
-			v.keyword, v.inner = "unevaluatedItems", n.unevaluatedItems
-		}
-		if v.inner != nil && !v.inner.isTrivial() {
-			l.found = append(l.found, v)
-		}
-	}
-	if n.unevaluatedItems != nil && n.rest == nil && !n.leavesUnevaluated(tuple) {
-		l.add("unevaluatedItems", "", of(arrayType, node{vague: true})) // it depends on contains or on a branch
-	}
-	if n.unique {
-		l.add("uniqueItems", "", of(arrayType, node{repeats: true}))
-	}
-	if n.contains != nil {
-		l.addContains(n.contains)
-	}
-}
-
-func (l *violationList) addContains(c *containment) {
-	least, most := 0, unbounded
-	for _, known := range l.known {
-		if known.contains != nil && l.equal(known.contains.schema, c.schema) {
-			least, most = max(least, known.contains.least), min(most, known.contains.most)
-		}
-	}
-	if keyword := "contains"; c.least > least {
-		if c.least > 1 {
-			keyword = "minContains"
-		}
-		l.add(keyword, "", of(arrayType, node{contains: &containment{c.schema, 0, c.least - 1}}))
-	}
-	if c.most < most {
-		l.add("maxContains", "", of(arrayType, node{contains: &containment{c.schema, c.most + 1, unbounded}}))
 	}
 }
 

@@ -8,16 +8,8 @@ import (
 
 func (l *violationList) addObjects() {
 	n := l.refuser
-	required := map[string]bool{}
-	for _, known := range l.known {
-		for _, name := range known.required {
-			required[name] = true
-		}
-	}
-	for _, name := range n.required {
-		if !required[name] {
-			l.add("required", name, of(objectType, *where(name, only(0))))
-		}
+	if len(n.required) > 0 {
+		l.addRequired()
 	}
 	for _, name := range n.names {
 		l.addProperty("properties", name, name, n.properties[name], nil)
@@ -26,9 +18,23 @@ func (l *violationList) addObjects() {
 		l.addUndeclared()
 	}
 	for _, d := range n.dependents {
-		same := func(other dependent) bool { return other.name == d.name && l.equal(other.schema, d.schema) }
-		if !l.anyKnown(func(known *node) bool { return slices.ContainsFunc(known.dependents, same) }) {
+		if !l.anyKnown(func(known *node) bool { return l.includes(known.dependentsOf(d.name), d.schema) }) {
 			l.found = append(l.found, violation{keyword: d.keyword, name: d.name, guard: having(d.name, &node{}), inner: d.schema})
+		}
+	}
+}
+
+func (l *violationList) addRequired() {
+	required := map[string]bool{}
+	for _, known := range l.known {
+		for _, name := range known.required {
+			required[name] = true
+		}
+	}
+	l.spend(len(required) / 4)
+	for _, name := range l.refuser.required {
+		if !required[name] {
+			l.add("required", name, of(objectType, *where(name, only(0))))
 		}
 	}
 }
@@ -42,20 +48,31 @@ func (l *violationList) addProperty(keyword, shown, name string, inner, guard *n
 // addUndeclared covers the keywords that apply to any name, trying each name that the known nodes treat differently.
 func (l *violationList) addUndeclared() {
 	n := l.refuser
-	names := mentionedNames(l.known)
+	if i := slices.IndexFunc(l.known, l.hasSamePatterns); i >= 0 && n.unevaluatedProperties == nil && n.propertyNames == nil {
+		// The two treat every name alike that the known one does not declare.
+		for _, name := range l.known[i].names {
+			if n.properties[name] == nil && l.spend(len(n.patterned)/2) {
+				l.addName(name, name)
+			}
+		}
+		return
+	}
+	names := l.mentionedNames(l.known)
 	taken := map[string]bool{}
-	for _, name := range slices.Concat(names, mentionedNames([]*node{n})) {
+	for _, name := range slices.Concat(names, l.mentionedNames([]*node{n})) {
 		taken[name] = true
 	}
 	declared := map[string]string{}
-	for _, known := range surroundings(l.known...) {
+	for _, known := range l.surroundings(l.known...) {
 		for _, name := range known.names {
 			declared[name] = name
 		}
 	}
 	others, complete := l.otherNames(append(slices.Clip(l.known), anyOf(n)), taken)
 	for _, name := range slices.Concat(names, others) {
-		l.addName(name, declared[name])
+		if l.spend(len(n.patterned) / 2) {
+			l.addName(name, declared[name])
+		}
 	}
 	if !complete && !l.anyKnown(l.hasSamePatterns) {
 		l.add("patternProperties", "", of(objectType, node{vague: true}))
@@ -100,9 +117,21 @@ func (l *violationList) addName(name, shown string) {
 	case covered:
 	case n.additional != nil:
 		l.addProperty("additionalProperties", shown, name, n.additional, nil)
-	case n.unevaluatedProperties != nil:
-		if always, sometimes := n.evaluators(name); !always {
+	case n.unevaluatedProperties != nil && !l.anyKnown(func(known *node) bool { return l.leavesToSame(known, name) }):
+		if always, sometimes := l.evaluators(n, name); !always {
 			l.addProperty("unevaluatedProperties", shown, name, n.unevaluatedProperties, l.noneOf(sometimes))
 		}
 	}
+}
+
+// leavesToSame reports whether a known node certainly holds a name to the same unevaluatedProperties as the refuser's.
+func (l *violationList) leavesToSame(known *node, name string) bool {
+	if !l.equal(known.unevaluatedProperties, l.refuser.unevaluatedProperties) {
+		return false
+	}
+	if l.summary == nil {
+		l.summary = l.profileOf(l.known)
+	}
+	always, sometimes := l.evaluators(known, name)
+	return !always && !slices.ContainsFunc(sometimes, func(other *node) bool { return !l.summary.excludes(l.profile(other)) })
 }

@@ -2,12 +2,21 @@ package meaning
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/format/jsonschema/source"
 )
 
-// mostCases bounds the product of independent unions that a writer is split along.
-const mostCases = 16
+const (
+	// mostCases bounds the product of independent unions that a writer is split along.
+	mostCases = 16
+	// stepsPerGap is the cost of carrying a gap up one level.
+	stepsPerGap = 25
+	// deepestWalk keeps the stack small. Two rings of definitions meet in as many pairs as the product of their sizes.
+	deepestWalk = 100_000
+	// mostKeptGaps are carried to the top once the steps are spent, and fewer from further down.
+	mostKeptGaps = 100
+)
 
 // walker goes down a writer and a reader side by side, skipping what is equal. It
 // finds gaps where they differ and lifts their demands on the way back up.
@@ -15,11 +24,17 @@ type walker struct {
 	*search
 	writer      *Model
 	walked      map[walkKey][]*Gap
+	walking     map[walkKey]bool
 	typeDemands map[types]*node
+	// passed lists the walks that found no gap, in order, and cuts counts those that came back to themselves.
+	passed []walkKey
+	cuts   int
 }
 
 func newWalker(writer *Model, size int) *walker {
-	return &walker{newSearch(size), writer, map[walkKey][]*Gap{}, map[types]*node{}}
+	s := newSearch(size)
+	s.reserve = stepsPerWalk + walkStepsPerNode*size
+	return &walker{search: s, writer: writer, walked: map[walkKey][]*Gap{}, walking: map[walkKey]bool{}, typeDemands: map[types]*node{}}
 }
 
 type walkKey struct {
@@ -33,13 +48,41 @@ func (w *walker) once(key walkKey, flat []*node, find func() []*Gap) []*Gap {
 	if gaps, known := w.walked[key]; known {
 		return gaps
 	}
-	w.walked[key] = nil
-	if w.steps = w.perQuery; w.spend(20) {
-		w.walked[key] = merge(find())
-	} else {
-		w.walked[key] = []*Gap{w.newGap(flat, key.reader, violation{guard: w.negation(key.reader)})}
+	if w.walking[key] {
+		w.cuts++
+		return nil
 	}
-	return w.walked[key]
+	w.walking[key] = true
+	defer delete(w.walking, key)
+	var gaps []*Gap
+	w.renew()
+	finished := len(w.walking) < deepestWalk && w.spend(20+len(flat)/4)
+	if finished {
+		gaps = merge(find())
+		finished = w.spendReserve(len(gaps)) && w.steps > 0
+	}
+	if !finished {
+		unsearched := w.newGap(flat, key.reader, violation{guard: w.negation(key.reader)})
+		gaps = slices.DeleteFunc(gaps, func(gap *Gap) bool { return gap.Keyword == "" })
+		gaps = append(gaps[:min(len(gaps), max(mostKeptGaps-len(w.walking), 0))], unsearched)
+	}
+	if w.walked[key] = gaps; len(gaps) == 0 {
+		w.passed = append(w.passed, key)
+	}
+	return gaps
+}
+
+// try is a walk whose gaps may be dropped. What passed inside it may have supposed that it has none, and is then forgotten.
+func (w *walker) try(flat []*node, reader *node) []*Gap {
+	mark, cuts := len(w.passed), w.cuts
+	gaps := w.walk(flat, reader)
+	if len(gaps) > 0 && w.cuts != cuts {
+		for _, key := range w.passed[mark:] {
+			delete(w.walked, key)
+		}
+		w.passed = w.passed[:mark]
+	}
+	return gaps
 }
 
 // walkValue is walk for all that is said about one value. A change of type is
@@ -76,9 +119,7 @@ func withoutAliases(flat []*node) []*node {
 
 // isBranch reports whether a node is a branch of a union among the nodes. To drop it would reopen that union.
 func isBranch(flat []*node, branch *node) bool {
-	return slices.ContainsFunc(flat, func(n *node) bool {
-		return slices.ContainsFunc(n.unions, func(u *union) bool { return slices.Contains(u.branches, branch) })
-	})
+	return branch.branchOf != nil && slices.ContainsFunc(flat, func(n *node) bool { return slices.Contains(n.unions, branch.branchOf) })
 }
 
 func sameReference(a, b source.Spot) bool {
@@ -90,8 +131,11 @@ func (w *walker) own(nodes []*node) []*node {
 }
 
 func (w *walker) walk(writers []*node, reader *node) []*Gap {
-	flat := withoutAliases(flatten(writers...))
-	if reader.isTrivial() || allowedTypes(flat) == 0 || w.includes(flat, reader) {
+	return w.walkFlat(withoutAliases(flatten(writers...)), reader)
+}
+
+func (w *walker) walkFlat(flat []*node, reader *node) []*Gap {
+	if reader.isTrivial() || w.includes(flat, reader) || allowedTypes(flat) == 0 {
 		return nil
 	}
 	return w.once(walkKey{w.key(flat), reader, false}, flat, func() []*Gap {
@@ -99,8 +143,8 @@ func (w *walker) walk(writers []*node, reader *node) []*Gap {
 		if !reader.isAlias() {
 			gaps = slices.Clone(w.walkCases(flat, reader, 1))
 		}
-		for _, part := range reader.all {
-			gaps = append(gaps, w.walk(writers, part)...)
+		for i := 0; i < len(reader.all) && w.spendReserve(len(flat)/256); i++ {
+			gaps = append(gaps, w.walkFlat(flat, reader.all[i])...)
 		}
 		for _, u := range reader.unions {
 			for pair := range w.overlaps(flat, u) {
@@ -109,9 +153,6 @@ func (w *walker) walk(writers []*node, reader *node) []*Gap {
 					gaps = append(gaps, gap)
 				}
 			}
-		}
-		if !w.spend(len(gaps)) {
-			gaps = append(gaps, w.newGap(flat, reader, violation{guard: w.negation(reader)}))
 		}
 		return through(gaps, Passage{Reader: reader.at}, nil)
 	})
@@ -132,20 +173,42 @@ func (w *walker) walkCases(flat []*node, reader *node, cases int) []*Gap {
 			cases *= len(u.branches)
 		}
 		var gaps []*Gap
-		for _, branch := range u.branches {
-			for _, gap := range w.walkCases(withoutAliases(flatten(append(slices.Clip(rest), branch)...)), reader, cases) {
+		for i, branch := range u.branches {
+			if !w.spendReserve(1 + len(rest)/4) {
+				break
+			}
+			narrowed := withoutAliases(flatten(append(slices.Clip(rest), branch)...))
+			if w.keepsItsPlace(narrowed, branch, reader, i) {
+				continue
+			}
+			for _, gap := range w.walkCases(narrowed, reader, cases) {
 				gaps = append(gaps, gap.requiring(branch))
+				w.spendReserve(stepsPerGap)
 			}
 		}
 		return gaps
 	})
 }
 
+// keepsItsPlace reports whether a branch that is a union itself is covered by the one at the same position of a
+// reader that is only a union. That spares holding each of its own branches against each of the reader's.
+func (w *walker) keepsItsPlace(flat []*node, branch, reader *node, position int) bool {
+	if len(branch.resolved().unions) == 0 || len(reader.unions) != 1 {
+		return false
+	}
+	branches := reader.unions[0].branches
+	return int(reader.statements) == 1+len(branches) && position < len(branches) && len(w.try(flat, branches[position])) == 0
+}
+
 // undecidedUnion finds a union, besides one, none of whose branches is among the nodes.
 func undecidedUnion(flat []*node, besides *union) (*node, *union) {
+	decided := map[*union]bool{besides: true}
+	for _, n := range flat {
+		decided[n.branchOf] = true
+	}
 	for _, n := range slices.Backward(flat) {
 		for _, u := range n.unions {
-			if u != besides && !slices.ContainsFunc(u.branches, func(branch *node) bool { return slices.Contains(flat, branch) }) {
+			if !decided[u] {
 				return n, u
 			}
 		}
@@ -155,7 +218,13 @@ func undecidedUnion(flat []*node, besides *union) (*node, *union) {
 
 func (w *walker) walkCase(flat []*node, reader *node) []*Gap {
 	var gaps []*Gap
-	for _, v := range w.violations(flat, reader) {
+	violations := w.violations(flat, reader)
+	w.stumped = false // what it hid is among the violations, as a vague one
+	complete := w.spend(0)
+	for _, v := range violations {
+		if !w.spendReserve(1 + len(flat)/8) {
+			break
+		}
 		switch {
 		case v.keyword == "type":
 			gaps = append(gaps, w.typeGaps(flat, reader, reader.banned)...)
@@ -169,6 +238,9 @@ func (w *walker) walkCase(flat []*node, reader *node) []*Gap {
 	}
 	for _, u := range reader.unions {
 		gaps = append(gaps, w.unionGaps(flat, reader, u)...)
+	}
+	if !complete {
+		w.steps = 0 // which the walks further down have renewed
 	}
 	return gaps
 }
@@ -243,10 +315,8 @@ func (w *walker) conditionGaps(flat []*node, reader *node, v violation) []*Gap {
 		case v.keyword == "else" && n.otherwise != nil && w.equal(n.condition, reader.condition):
 			writers = append(writers, n.otherwise)
 		}
-		for _, d := range n.dependents {
-			if d.name == v.name && v.keyword[0] == 'd' {
-				writers = append(writers, d.schema)
-			}
+		if strings.HasPrefix(v.keyword, "depend") {
+			writers = append(writers, n.dependentsOf(v.name)...)
 		}
 	}
 	return through(w.walk(writers, v.inner), Passage{reader.at, v.keyword, v.name}, func(gap *Gap) {
@@ -258,7 +328,7 @@ func (w *walker) conditionGaps(flat []*node, reader *node, v violation) []*Gap {
 func (w *walker) memberGaps(flat []*node, reader *node, v violation) []*Gap {
 	slot := w.slotAt(flat, v.step.index)
 	if v.step.isProperty {
-		slot = slotOf(flat, v.step.name)
+		slot = w.slotOf(flat, v.step.name)
 	}
 	if w.isWhole(flat, slot, reader, v) {
 		gap := w.leaf(flat, reader, v)
@@ -271,7 +341,7 @@ func (w *walker) memberGaps(flat []*node, reader *node, v violation) []*Gap {
 		return []*Gap{gap}
 	}
 	gaps := w.walkValue(slot, v.inner)
-	w.spend(5 * len(gaps))
+	w.spendReserve(stepsPerGap * len(gaps))
 	return through(gaps, Passage{reader.at, v.keyword, v.name}, func(gap *Gap) { gap.demand, gap.lifted = v.lift(gap.demand), true })
 }
 

@@ -26,7 +26,11 @@ func (w Wanted) Example(spend func(steps int) bool) (text string, found, certain
 			machines = append(machines, machine{p.program, i < len(w.Match), make([]bool, len(p.program.Inst))})
 		}
 	}
-	letters := alphabet(machines)
+	letters, size := alphabet(machines), 0
+	for _, m := range machines {
+		size += len(m.program.Inst)
+	}
+	spend(size + len(letters)*len(letters)/4)
 	queue := []*prefix{{last: noCharacter, threads: make([]threads, len(machines))}}
 	seen := map[string]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
@@ -40,7 +44,7 @@ func (w Wanted) Example(spend func(steps int) bool) (text string, found, certain
 		for _, letter := range letters {
 			next := current.extend(machines, letter)
 			key := next.key(w.Least)
-			if !spend(2 + len(key)/8) {
+			if !spend(3 + len(key)/4 + size/256) {
 				return "", false, false
 			}
 			if !seen[key] {
@@ -153,12 +157,17 @@ func (m machine) step(from threads, previous, letter rune) threads {
 // alphabet picks one character, the plainest, for each set that the machines cannot tell apart.
 func alphabet(machines []machine) []rune {
 	var classes []*syntax.Inst
+	var last *rune
 	seen := map[string]bool{}
 	candidates := []rune("a0A-_ .\n")
 	for _, m := range machines {
 		for i := range m.program.Inst {
 			class := &m.program.Inst[i]
-			if key := string(class.Rune) + string(rune(class.Arg)); len(class.Rune) > 0 && !seen[key] {
+			if len(class.Rune) == 0 || &class.Rune[0] == last { // a count repeats its class
+				continue
+			}
+			last = &class.Rune[0]
+			if key := string(class.Rune) + string(rune(class.Arg)); !seen[key] {
 				seen[key] = true
 				classes = append(classes, class)
 				for _, edge := range class.Rune {

@@ -83,6 +83,9 @@ func (p *Pattern) Match(text string) (matched, known bool) {
 	return matched, err == nil
 }
 
+// TimedOut reports whether the pattern has run out of time.
+func (p *Pattern) TimedOut() bool { return p.gaveUp.Load() }
+
 // Matches reports whether the text is known to hold a match.
 func (p *Pattern) Matches(text string) bool {
 	matched, _ := p.Match(text)

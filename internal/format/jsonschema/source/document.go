@@ -3,6 +3,8 @@
 package source
 
 import (
+	"crypto/sha256"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,12 +24,16 @@ type Document struct {
 	// RepeatedIDs are the $id values that name an address already taken.
 	RepeatedIDs []*jsontree.Value
 
+	// outward has the first reference to each name outside the document.
+	outward   []*Ref
 	refs      map[*jsontree.Value]*Ref
 	resources map[string]*jsontree.Value
 	addressed map[*jsontree.Value]bool
 	anchors   map[anchor]*jsontree.Value
-	// wide holds a map of the keys of each large object that a pointer has crossed.
+	// wide holds a map of the keys of each large object or list that was looked into.
 	wide sync.Map
+	// digest is equal for documents that are written alike.
+	digest func() schema.Digest
 }
 
 // Ref is one $ref or $dynamicRef.
@@ -56,9 +62,17 @@ func NewDocument(root *jsontree.Value) *Document {
 		Root: root, refs: map[*jsontree.Value]*Ref{}, addressed: map[*jsontree.Value]bool{},
 		resources: map[string]*jsontree.Value{}, anchors: map[anchor]*jsontree.Value{},
 	}
+	d.digest = sync.OnceValue(func() schema.Digest { return sha256.Sum256(root.AppendJSON(nil)) })
 	d.Draft = DraftOf(Text(root.Get("$schema")))
 	d.ID, _, _ = strings.Cut(Text(root.Get(d.Draft.IDKeyword())), "#")
 	d.index(root, scope{resource: root}, true)
+	named := map[string]bool{}
+	for _, ref := range d.Refs {
+		if d.External(ref) && !named[ref.Name()] {
+			named[ref.Name()] = true
+			d.outward = append(d.outward, ref)
+		}
+	}
 	return d
 }
 
@@ -157,12 +171,7 @@ func (d *Document) Defines() []string {
 // Needs implements schema.Document.
 func (d *Document) Needs() []schema.Need {
 	var needs []schema.Need
-	seen := map[string]bool{}
-	for _, ref := range d.Refs {
-		if !d.External(ref) || seen[ref.Name()] {
-			continue
-		}
-		seen[ref.Name()] = true
+	for _, ref := range d.outward {
 		need := schema.Need{Name: ref.Name(), Span: ref.Value.Span}
 		if ref.base != "" || !isRelativePath(ref.Address) {
 			need.Symbols = []string{ref.URL()}
@@ -173,20 +182,37 @@ func (d *Document) Needs() []schema.Need {
 	return needs
 }
 
-// member is Get, in constant time for the long lists of definitions that pointers cross.
-func (d *Document) member(object *jsontree.Value, key string) *jsontree.Value {
+// member finds a key of an object or a string of a list, in constant time however many it has. It returns the zero Member if there is none.
+func (d *Document) member(container *jsontree.Value, key string) jsontree.Member {
 	const short = 32
-	if object == nil || len(object.Members) <= short {
-		return object.Get(key)
-	}
-	stored, _ := d.wide.Load(object)
-	keys, found := stored.(map[string]*jsontree.Value)
-	if !found {
-		keys = make(map[string]*jsontree.Value, len(object.Members))
-		for _, member := range object.Members {
-			keys[member.Key] = member.Value
+	members, items := Members(container), Items(container)
+	if len(members)+len(items) <= short {
+		if i := slices.IndexFunc(members, func(member jsontree.Member) bool { return member.Key == key }); i >= 0 {
+			return members[i]
 		}
-		d.wide.Store(object, keys)
+		if i := slices.IndexFunc(items, func(item *jsontree.Value) bool { return item.Is(jsontree.String) && item.Text == key }); i >= 0 {
+			return jsontree.Member{Value: items[i]}
+		}
+		return jsontree.Member{}
+	}
+	stored, _ := d.wide.Load(container)
+	keys, found := stored.(map[string]jsontree.Member)
+	if !found {
+		keys = make(map[string]jsontree.Member, len(members)+len(items))
+		for _, member := range members {
+			keys[member.Key] = member
+		}
+		for _, item := range slices.Backward(items) {
+			if item.Is(jsontree.String) {
+				keys[item.Text] = jsontree.Member{Value: item}
+			}
+		}
+		d.wide.Store(container, keys)
 	}
 	return keys[key]
+}
+
+// namesRoot reports whether a reference leads into the document by the document's own address.
+func (d *Document) namesRoot(ref *Ref) bool {
+	return ref.Address != "" && d.resources[ref.URL()] == d.Root
 }

@@ -15,11 +15,14 @@ func (s *Set) References() ([]schema.Reference, bool) {
 	if s.Root.Pin != nil {
 		return s.Root.References, true
 	}
-	n := naming{set: s, state: map[*schema.File]progress{}, table: map[string]*schema.File{}, urls: map[*schema.File]string{}}
+	n := naming{
+		set: s, state: map[*schema.File]progress{}, table: map[string]*schema.File{},
+		urls: map[*schema.File]string{}, tabled: map[schema.Reference]bool{},
+	}
 	if !n.expressible(s.Root) {
 		return nil, false
 	}
-	return n.listed(s.Root), true
+	return n.listed(s.Root, map[schema.Reference]bool{}), true
 }
 
 type progress int
@@ -35,6 +38,8 @@ type naming struct {
 	state map[*schema.File]progress
 	table map[string]*schema.File
 	urls  map[*schema.File]string
+	// tabled holds the references that are in the table with all that they lead to.
+	tabled map[schema.Reference]bool
 }
 
 // legacy reports whether a file is read under an old draft, here or when it is registered by itself.
@@ -56,14 +61,13 @@ func (n *naming) expressible(file *schema.File) bool {
 		}
 	}
 	n.state[file] = finished
-	return !slices.ContainsFunc(n.listed(file), n.clashes)
+	return !slices.ContainsFunc(n.listed(file, n.tabled), n.clashes)
 }
 
 func (n *naming) selfReferencesWork(file *schema.File) bool {
 	document := Of(file)
 	return !slices.ContainsFunc(document.Refs, func(ref *Ref) bool {
-		namesItself := ref.Address != "" && document.resources[ref.URL()] == document.Root
-		return namesItself && (!IsAbsolute(document.ID) || n.legacy(file) && ref.Fragment != "")
+		return document.namesRoot(ref) && (!IsAbsolute(document.ID) || n.legacy(file) && ref.Fragment != "")
 	})
 }
 
@@ -91,12 +95,12 @@ func (n *naming) clashes(reference schema.Reference) bool {
 	if !taken {
 		n.table[reference.Name] = reference.File
 	}
-	return taken && !n.set.SameContent(holder, reference.File)
+	return taken && !n.set.sameContent(holder, reference.File)
 }
 
-// listed gives the references of one file. Under an old draft the registry seeks
-// an indirect file by its path from the top, so those are listed too, leaves first.
-func (n *naming) listed(top *schema.File) []schema.Reference {
+// listed gives the references of one file, and may leave out those seen. Under an old draft
+// the registry seeks an indirect file by its path from the top, so those are listed too, leaves first.
+func (n *naming) listed(top *schema.File, seen map[schema.Reference]bool) []schema.Reference {
 	if top.Pin != nil {
 		return top.References
 	}
@@ -104,7 +108,6 @@ func (n *naming) listed(top *schema.File) []schema.Reference {
 		return n.set.Supplied(top)
 	}
 	var listed []schema.Reference
-	seen := map[schema.Reference]bool{}
 	var list func(schema.Reference)
 	list = func(reference schema.Reference) {
 		if seen[reference] {

@@ -26,7 +26,17 @@ func (s Spot) Get(keyword string) *jsontree.Value { return s.Value.Get(keyword) 
 
 // Entry returns a named part of a keyword, such as one of the properties, or nil.
 func (s Spot) Entry(keyword, name string) *jsontree.Value {
-	return Of(s.File).member(s.Get(keyword), name)
+	return Of(s.File).member(s.Get(keyword), name).Value
+}
+
+// EntrySpan returns where the name of an Entry is written.
+func (s Spot) EntrySpan(keyword, name string) schema.Span {
+	return Of(s.File).member(s.Get(keyword), name).KeySpan
+}
+
+// Required returns a name as the object's "required" lists it, or nil.
+func (s Spot) Required(name string) *jsontree.Value {
+	return Of(s.File).member(s.Get("required"), name).Value
 }
 
 // ErrNoFile says that nothing supplies the file that a reference names.
@@ -37,6 +47,8 @@ type Set struct {
 	Root *schema.File
 	// Draft is the root's, or draft 7 if it declares none.
 	Draft Draft
+	// Bundled says that the files are sent as one document, so all are read under that draft.
+	Bundled bool
 
 	// table is the registry's one table of names, in which the first wins.
 	table  map[string]*schema.File
@@ -94,8 +106,8 @@ func (s *Set) firstCopy(file *schema.File) *schema.File {
 // Top is the root of the root file.
 func (s *Set) Top() Spot { return Spot{s.Root, Of(s.Root).Root} }
 
-// Supplier returns the file that an external reference of a file means, or nil.
-func (s *Set) Supplier(file *schema.File, ref *Ref) *schema.File {
+// supplier returns the file that an external reference of a file means, or nil.
+func (s *Set) supplier(file *schema.File, ref *Ref) *schema.File {
 	name, located := ref.Name(), Join(cmp.Or(ref.base, s.address[file]), ref.Address)
 	own := cmp.Or(s.own[ownName{file, name}], s.own[ownName{file, located}], s.own[ownName{file, ref.Address}])
 	if file.Pin == nil {
@@ -112,6 +124,17 @@ func (s *Set) Supplier(file *schema.File, ref *Ref) *schema.File {
 	return cmp.Or(shared, own)
 }
 
+// Supplied lists the files that a file refers to, once for each name, in the order written.
+func (s *Set) Supplied(file *schema.File) []schema.Reference {
+	var references []schema.Reference
+	for _, ref := range Of(file).outward {
+		if supplier := s.supplier(file, ref); supplier != nil {
+			references = append(references, schema.Reference{Name: ref.Name(), File: supplier})
+		}
+	}
+	return references
+}
+
 // Resolve follows a reference, given as the string value, by the rules of a draft.
 func (s *Set) Resolve(at Spot, draft Draft) (Spot, error) {
 	document := Of(at.File)
@@ -122,7 +145,7 @@ func (s *Set) Resolve(at Spot, draft Draft) (Spot, error) {
 	start := at.At(ref.resource)
 	switch {
 	case document.External(ref):
-		file := s.Supplier(at.File, ref)
+		file := s.supplier(at.File, ref)
 		if file == nil {
 			return Spot{}, ErrNoFile
 		}
@@ -161,8 +184,10 @@ func (d *Document) follow(start *jsontree.Value, pointer string) (*jsontree.Valu
 			step = decoded
 		}
 		step = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-		next := d.member(value, step)
-		if index, err := strconv.Atoi(step); err == nil && index >= 0 && index < len(value.Items) {
+		var next *jsontree.Value
+		if value.Is(jsontree.Object) {
+			next = d.member(value, step).Value
+		} else if index, err := strconv.Atoi(step); err == nil && index >= 0 && index < len(value.Items) {
 			next = value.Items[index]
 		}
 		if next == nil {

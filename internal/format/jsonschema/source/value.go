@@ -141,6 +141,9 @@ func Rational(value *jsontree.Value) *big.Rat {
 	if !value.Is(jsontree.Number) {
 		return nil
 	}
+	if whole, err := strconv.ParseInt(value.Text, 10, 64); err == nil {
+		return new(big.Rat).SetInt64(whole)
+	}
 	if digits, exponent := decimal(value.Text); len(digits) > MaxDigits || exponent > MaxDigits || exponent < -MaxDigits {
 		return nil
 	}
