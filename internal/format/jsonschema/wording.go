@@ -54,7 +54,7 @@ func (c change) wordKeyword(rule finding.Rule, otherwise string) finding.Finding
 
 // wordOthers is for the keyword that says what undeclared properties may be.
 func (c change) wordOthers() finding.Finding {
-	f := c.wordKeyword(additionalPropertiesChanged, ", or, if producers send only what they declare, "+lenientPolicy)
+	f := c.wordKeyword(additionalPropertiesChanged, ", or use the LENIENT policy if producers send only what they declare")
 	if _, reader := c.sides(); source.IsFalse(reader.Get(c.keyword)) && source.IsFalse(c.old.Get(c.keyword)) != source.IsFalse(c.new.Get(c.keyword)) {
 		f.Message = fmt.Sprintf(c.pick("%s no longer allows undeclared properties", "%s now allows undeclared properties"), c.subject())
 	}
