@@ -88,7 +88,7 @@ func (s *scanner) scan() tokenKind {
 }
 
 func (s *scanner) ahead(size int) schema.Span {
-	return schema.Span{Start: s.offset, End: s.offset + size}
+	return schema.Span{Start: s.offset, End: min(s.offset+size, len(s.content))}
 }
 
 func (s *scanner) skipBlank() {
