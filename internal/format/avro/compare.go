@@ -3,6 +3,7 @@ package avro
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -57,12 +58,13 @@ type comparison struct {
 	firstRefusedBranch *meeting
 	reported           map[[5]string]bool
 	findings           []finding.Finding
+	witnessValues      *atomic.Int64
 }
 
 // Compare judges one direction.
 func (s *linked) Compare(old schema.Schema, options schema.CompareOptions) []finding.Finding {
 	c := comparison{direction: options.Direction, met: map[pair]bool{}, narrowed: map[pair]bool{}, reported: map[[5]string]bool{}}
-	c.reader, c.writer = s, old.(*linked)
+	c.reader, c.writer, c.witnessValues = s, old.(*linked), new(atomic.Int64)
 	if !c.backward() {
 		c.reader, c.writer = c.writer, c.reader
 	}
@@ -289,8 +291,8 @@ func (c *comparison) report(f finding.Finding, proof *experiment) {
 	}
 	c.reported[key] = true
 	f.Direction = c.direction
-	if reader, writer := c.reader, c.writer; proof != nil && len(c.findings) < maxWitnesses {
-		f.Prove = func() *finding.Witness { return proof.run(reader, writer) }
+	if reader, writer, spent := c.reader, c.writer, c.witnessValues; proof != nil {
+		f.Prove = func() *finding.Witness { return proof.run(reader, writer, spent) }
 	}
 	c.findings = append(c.findings, f)
 }

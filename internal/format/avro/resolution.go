@@ -35,8 +35,10 @@ type resolution struct {
 	aliases    aliasTable
 	equivalent map[pair]bool
 	branchIndex
-	chosen   map[pair]*node
-	defaults converter
+	// namesakes finds a union's branches by their short names.
+	namesakes map[*node]map[string][]*node
+	chosen    map[pair]*node
+	defaults  converter
 }
 
 func newResolution(reader, writer *linked) *resolution {
@@ -45,7 +47,8 @@ func newResolution(reader, writer *linked) *resolution {
 		aliases = aliasTable{}
 	}
 	return &resolution{
-		aliases: aliases, equivalent: map[pair]bool{}, branchIndex: branchIndex{}, chosen: map[pair]*node{},
+		aliases: aliases, equivalent: map[pair]bool{}, branchIndex: branchIndex{},
+		namesakes: map[*node]map[string][]*node{}, chosen: map[pair]*node{},
 	}
 }
 
@@ -185,9 +188,14 @@ func (j *resolution) branchFor(union, w *node) *node {
 
 // fittingRecord prefers the last record of the same short name to the first of another.
 func (j *resolution) fittingRecord(union, w *node) *node {
-	short := shortName(j.writtenName(w))
-	for _, branch := range slices.Backward(union.children) {
-		if branch.kind == recordKind && shortName(branch.name) == short && j.fieldsFit(branch, w) {
+	if j.namesakes[union] == nil {
+		j.namesakes[union] = map[string][]*node{}
+		for _, branch := range union.children {
+			j.namesakes[union][shortName(branch.name)] = append(j.namesakes[union][shortName(branch.name)], branch)
+		}
+	}
+	for _, branch := range slices.Backward(j.namesakes[union][shortName(j.writtenName(w))]) {
+		if branch.kind == recordKind && j.fieldsFit(branch, w) {
 			return branch
 		}
 	}

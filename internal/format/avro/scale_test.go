@@ -123,6 +123,19 @@ func TestUnionsOfNamesakes(t *testing.T) {
 	}
 }
 
+func TestLargeWitnessesShareABudget(t *testing.T) {
+	found := compare(mustLink(t, largeShapes[0].text(2000, "int")), stored(t, largeShapes[0].text(2000, "long")), finding.Backward)
+	proved := 0
+	for _, f := range found {
+		if f.Prove() != nil {
+			proved++
+		}
+	}
+	if len(found) != 2000 || proved != 51 {
+		t.Errorf("%d of %d findings have a witness of 2000 values", proved, len(found))
+	}
+}
+
 func TestNamesThatMultiply(t *testing.T) {
 	long := strings.Repeat("a", 1025)
 	aliases := `"aliases":` + jsonOf(repeated(500, func(i int) string { return fmt.Sprint("Old", i) }))

@@ -1,6 +1,8 @@
 package avro
 
 import (
+	"sync/atomic"
+
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -8,8 +10,8 @@ import (
 const (
 	// maxWitnessSize bounds a witness, counting its values and the bytes of fixed types.
 	maxWitnessSize = 1 << 16
-	// maxWitnesses bounds those of one comparison, since each holds a whole message.
-	maxWitnesses = 200
+	// maxWitnessValues bounds all those of one comparison together, since each holds a whole message.
+	maxWitnessValues = 100_000
 )
 
 // trail leads from the top of the writer's schema to one of its types. Nil is the top.
@@ -32,8 +34,11 @@ type experiment struct {
 	misread func(written, read *datum) string
 }
 
-// run really encodes and reads the message, and returns nil unless the harm shows.
-func (e experiment) run(reader, writer *linked) *finding.Witness {
+// run really encodes and reads the message, and returns nil unless the harm shows. Spent counts towards maxWitnessValues.
+func (e experiment) run(reader, writer *linked, spent *atomic.Int64) *finding.Witness {
+	if spent.Load() > maxWitnessValues {
+		return nil
+	}
 	value := e.message(maker{writer.sizes()})
 	if value == nil || reader.needsOpaque(value) {
 		return nil
@@ -43,7 +48,10 @@ func (e experiment) run(reader, writer *linked) *finding.Witness {
 		return nil
 	}
 	written, outcome, err := readMessage(reader, writer, message)
-	if err != nil || outcome.results[written].tooLarge() {
+	if err != nil {
+		return nil
+	}
+	if spent.Add(int64(max(value.weight, outcome.results[written].weight))); outcome.results[written].tooLarge() {
 		return nil
 	}
 	route, result := e.trail.follow(written), ""

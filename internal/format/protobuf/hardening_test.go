@@ -55,6 +55,25 @@ func TestRequiredDiamondsBoundTheWitness(t *testing.T) {
 	}
 }
 
+func TestLargeWitnessesShareABudget(t *testing.T) {
+	with := func(typ string) *Schema {
+		var fields strings.Builder
+		for i := range 2000 {
+			fmt.Fprintf(&fields, "required %s f%d = %[2]d;", typ, i+1)
+		}
+		return link(t, p2+order(fields.String()))
+	}
+	findings, proved := compare(with("string"), with("int32"), finding.Backward), 0
+	for _, f := range findings {
+		if f.Prove() != nil {
+			proved++
+		}
+	}
+	if len(findings) != 2000 || proved != 51 {
+		t.Errorf("%d of %d findings have a witness of 2000 fields", proved, len(findings))
+	}
+}
+
 // ring declares messages that each hold the next and a far one. Two rings of different steps meet in every pair of messages.
 func ring(size, step int, name func(i int) string) (messages []string) {
 	for i := range size {

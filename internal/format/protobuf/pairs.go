@@ -1,6 +1,10 @@
 package protobuf
 
-import "github.com/schemagate/schemagate/internal/finding"
+import (
+	"sync/atomic"
+
+	"github.com/schemagate/schemagate/internal/finding"
+)
 
 // pairing is the graph of the writer's and the reader's types that meet on the wire.
 // Each pair is visited once, from a queue, so neither cycles nor long chains cost more.
@@ -17,6 +21,8 @@ type pairing struct {
 	repeated int
 	// tooLarge says that two versions of one type are among the skipped pairs.
 	tooLarge bool
+	// witnessFields counts towards maxWitnessFields.
+	witnessFields atomic.Int64
 }
 
 // maxRepeated bounds a comparison. Once a field of a recursive type holds another, every type may meet every other.

@@ -80,10 +80,11 @@ func enumSpecimens(values []*member) []uint64 {
 // filler adds the required fields that encoded messages lack, until it has added maxRequiredFields.
 type filler struct {
 	*Schema
-	added int
+	added   int
+	tooDeep bool
 }
 
-func (s *filler) exhausted() bool { return s.added > maxRequiredFields }
+func (s *filler) exhausted() bool { return s.added > maxRequiredFields || s.tooDeep }
 
 func (s *filler) complete(d *declaration, fields []byte, depth int) []byte {
 	var filled []byte
@@ -93,9 +94,7 @@ func (s *filler) complete(d *declaration, fields []byte, depth int) []byte {
 		needed = []*member{value}
 	}
 	for _, field := range needed {
-		if s.added++; depth > maxWitnessDepth {
-			s.added += maxRequiredFields
-		}
+		s.added, s.tooDeep = s.added+1, s.tooDeep || depth > maxWitnessDepth
 		if s.exhausted() {
 			break
 		}

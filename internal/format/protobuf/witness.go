@@ -14,6 +14,8 @@ import (
 const (
 	// maxWitnessDepth stays below the 100 levels that Protobuf runtimes read.
 	maxWitnessDepth = 90
+	// maxWitnessFields bounds the required fields in all the messages that one comparison tries.
+	maxWitnessFields = 100_000
 	// maxCauses is how many harms of a replaced type are tried.
 	maxCauses = 8
 )
@@ -140,11 +142,15 @@ func (t *trial) payloads() [][]byte {
 
 // wrap puts the holder's fields into the smallest message that can be sent, unless that is too large.
 func (t *trial) wrap(payload []byte) (message []byte, fits bool) {
+	if t.witnessFields.Load() > maxWitnessFields {
+		return nil, false
+	}
 	fill := filler{Schema: t.writer}
 	message = fill.complete(t.holder.writer, payload, 1)
 	for _, s := range slices.Backward(t.route) {
 		message = fill.complete(s.from.writer, encodeMessage(s.writer, message), 1)
 	}
+	t.witnessFields.Add(int64(fill.added))
 	return message, !fill.exhausted()
 }
 
