@@ -100,6 +100,8 @@ func TestLimitsOfTheConfig(t *testing.T) {
 		{strings.Repeat("#", 16<<20+1), "1:1: the file is larger than the limit of 16 MiB"},
 		{"x-a:\n" + strings.Repeat("- a\n", 4_000_000), "1000000:1: the file holds more than the limit of 1000000 values"},
 		{"x-a: " + strings.Repeat("[", 600) + strings.Repeat("]", 600), "the limit of 500 levels"},
+		{"x-a: &a " + strings.Repeat("a", 1<<20) + "\nexclude: [" + strings.Repeat("*a, ", 200) + "]", "the limit of 1000000 values"},
+		{"consumers:\n" + strings.Repeat("- {nom: a}\n", 5000), "only the first 1000 faults"},
 		{"x-a: " + strings.Repeat("[", 20_000), "the limit of 500 levels"},
 	} {
 		write(repo, gittest.Files{configFile: test[0], "team.yaml": test[0]})

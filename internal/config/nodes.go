@@ -120,8 +120,18 @@ func (d *decoder) mismatch(node *yaml.Node, want string) {
 }
 
 func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
-	d.faults.add(d.place(node), format, args...)
+	if !d.gaveUp() {
+		d.faults.add(d.place(node), format, args...)
+	}
+	if len(d.faults) == maxFaults {
+		d.faults.add(finding.Place{File: d.file}, "only the first %d faults of this file are shown", maxFaults)
+	}
 }
+
+// maxFaults keeps a file that is no config at all from costing an error and a suggestion for each line.
+const maxFaults = 1000
+
+func (d *decoder) gaveUp() bool { return len(d.faults) > maxFaults }
 
 func (d *decoder) place(node *yaml.Node) finding.Place {
 	place := d.position(node.Line, node.Column)

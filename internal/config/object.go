@@ -72,7 +72,7 @@ func object[T any](what string, keys ...key[T]) kind[T] {
 				restore := d.under(name)
 				keys[i].read(d, m.value, &value)
 				restore()
-			} else if !strings.HasPrefix(name, extensionPrefix) {
+			} else if !strings.HasPrefix(name, extensionPrefix) && !d.gaveUp() {
 				name = d.unknownKey(m.key, what, names)
 			}
 			missing = slices.DeleteFunc(missing, func(other string) bool { return other == name })

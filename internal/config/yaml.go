@@ -132,6 +132,9 @@ func (d *decoder) findPastedSpace(line int) int {
 	return -1
 }
 
+// bytesPerValue makes a long text count as many values, since each alias of it is read again.
+const bytesPerValue = 64
+
 // measure counts the values below a node without expanding aliases, so that
 // reading cannot loop or explode. It reports a fault and returns more than
 // MaxValues where the file must be refused.
@@ -149,7 +152,7 @@ func (d *decoder) measure(node *yaml.Node, depth int, anchored map[*yaml.Node]in
 		}
 		return size
 	}
-	size := 1
+	size := 1 + len(node.Value)/bytesPerValue
 	for _, child := range node.Content {
 		below := d.measure(child, depth+1, anchored)
 		if below > MaxValues {
