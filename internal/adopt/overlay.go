@@ -6,12 +6,11 @@ import (
 	"slices"
 
 	"github.com/schemagate/schemagate/internal/git"
-	"github.com/schemagate/schemagate/internal/resolve"
 )
 
 // overlay is a tree with the files that a run is about to write.
 type overlay struct {
-	resolve.Tree
+	git.Tree
 	added map[string][]byte
 }
 

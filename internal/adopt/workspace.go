@@ -58,7 +58,7 @@ func (w *workspace) open() error {
 	return nil
 }
 
-func (w *workspace) use(root string, tree resolve.Tree) {
+func (w *workspace) use(root string, tree git.Tree) {
 	w.root, w.tree = root, &overlay{Tree: tree, added: map[string][]byte{}}
 	if w.configPath = filepath.Join(root, config.FileName); w.Config != "" {
 		w.configPath = w.absolute(w.Config)

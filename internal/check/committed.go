@@ -9,7 +9,6 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/git"
-	"github.com/schemagate/schemagate/internal/resolve"
 )
 
 // Uncommitted lists the schema and config files that the index or the work tree has otherwise than a Committed gate.
@@ -63,7 +62,7 @@ func (g *Gate) filesThatCount(work git.Tree) []string {
 }
 
 // editedSince takes a file that cannot be read as edited, and one that git checked out with other line endings as not.
-func editedSince(committed, other resolve.Tree, file string) bool {
+func editedSince(committed, other git.Tree, file string) bool {
 	then, thenErr := committed.BlobID(file)
 	now, nowErr := other.BlobID(file)
 	if thenErr != nil || nowErr != nil {

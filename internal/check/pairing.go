@@ -36,7 +36,7 @@ func (g *Gate) pair(base *baseline, olds []*baseItem) ([]*baseItem, error) {
 			}
 		}
 	}
-	origins, err := git.Renames(base.tree, g.Set.Tree.(git.Tree), slices.Compact(added))
+	origins, err := git.Renames(base.tree, g.Set.Tree, slices.Compact(added))
 	if err != nil {
 		return nil, err
 	}

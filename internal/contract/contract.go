@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -61,7 +62,7 @@ type Catalog struct {
 type Set struct {
 	Config      *config.Config
 	Environment config.Environment
-	Tree        resolve.Tree
+	Tree        git.Tree
 	// Contracts are sorted by file, then subject.
 	Contracts []*Contract
 	// Faults are mistakes in the config that show only against the files.
@@ -115,7 +116,7 @@ func (s *Set) pinsOf(file string) []config.Reference {
 
 // Open returns a Set that resolves files but lists no contracts, which is all that
 // an old commit is needed for. Likely may be nil; see resolve.Resolver.
-func (c *Catalog) Open(tree resolve.Tree, cfg *config.Config, likely func(string, schema.Need) ([]string, error)) *Set {
+func (c *Catalog) Open(tree git.Tree, cfg *config.Config, likely func(string, schema.Need) ([]string, error)) *Set {
 	set := &Set{Config: cfg, Tree: tree, catalog: c}
 	set.resolver = &resolve.Resolver{
 		Library: c.Library, Tree: tree, ImportRoots: cfg.ImportRoots, Likely: likely, TypeOf: declaredTypes(cfg),

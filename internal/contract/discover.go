@@ -14,7 +14,6 @@ import (
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/parallel"
-	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -23,7 +22,7 @@ const DefaultFolder = "contracts"
 
 // Discover lists a tree's contracts: the files that the config's entries match,
 // and the schema files that need no entry.
-func (c *Catalog) Discover(tree resolve.Tree, cfg *config.Config, environment config.Environment) (*Set, error) {
+func (c *Catalog) Discover(tree git.Tree, cfg *config.Config, environment config.Environment) (*Set, error) {
 	set := c.Open(tree, cfg, nil)
 	set.Environment = environment
 	entries, err := set.schemaFiles()

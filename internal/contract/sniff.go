@@ -9,7 +9,6 @@ import (
 
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 	"github.com/schemagate/schemagate/internal/git"
-	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
@@ -18,7 +17,7 @@ var draftDeclaration = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // looksLikeSchema reports whether a file is a schema by its name, or says that it is one.
-func (c *Catalog) looksLikeSchema(tree resolve.Tree, file string) (bool, error) {
+func (c *Catalog) looksLikeSchema(tree git.Tree, file string) (bool, error) {
 	syntax, name := schema.SyntaxOf(file), strings.ToLower(file)
 	switch {
 	case syntax == "" || path.Ext(name) == ".avpr":

@@ -13,7 +13,7 @@ import (
 // are slash paths from its root. Symbolic links are followed while they stay inside it.
 // ReadFile returns at most schema.MaxFileSize+1 bytes.
 type Tree interface {
-	fs.ReadFileFS
+	ReadFile(path string) ([]byte, error)
 	// Files lists all files below dir ("." for all), sorted, and none if dir is absent.
 	// A submodule's files are listed only if dir is that submodule or lies inside it.
 	Files(dir string) ([]string, error)

@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/git/gittest"
@@ -29,7 +28,9 @@ func TestTreesAgree(t *testing.T) {
 	g.Commit("Add")
 	eachReader(t, g, func(t *testing.T, r *Repository) {
 		for kind, files := range fourTrees(r) {
-			check(t, fstest.TestFS(files, names...))
+			for _, name := range names {
+				equal(t, kind, string(must(files.ReadFile(name))), strings.TrimPrefix(name, "empty"))
+			}
 			equal(t, kind, must(files.Files(".")), names)
 			equal(t, kind, must(files.Files("a")), names[2:4])
 			equal(t, kind, must(files.BlobID("a/x")), g.Git("rev-parse", "HEAD:a/x"))

@@ -101,6 +101,6 @@ func (a *Archive) formerFile(commit string, tree git.Tree, c *contract.Contract)
 	if i := slices.IndexFunc(set.Contracts, func(then *contract.Contract) bool { return then.Name == c.Name }); i >= 0 {
 		return set.Contracts[i].File, nil
 	}
-	origins, err := git.Renames(tree, a.Set.Tree.(git.Tree), []string{c.File})
+	origins, err := git.Renames(tree, a.Set.Tree, []string{c.File})
 	return origins[c.File], err
 }

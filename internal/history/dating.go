@@ -64,7 +64,7 @@ func (a *Archive) CommittedAs(set *contract.Set, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return git.SameContentIn(tree, set.Tree.(git.Tree), file)
+	return git.SameContentIn(tree, set.Tree, file)
 }
 
 // LastEdit returns the commit that gave a file of the anchor its content. Moving it is no edit.

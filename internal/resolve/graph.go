@@ -7,6 +7,7 @@ import (
 	"hash"
 
 	"github.com/schemagate/schemagate/internal/finding"
+	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -18,7 +19,7 @@ const MaxFiles = 2000
 // call; it is then safe for concurrent use.
 type Resolver struct {
 	Library *Library
-	Tree    Tree
+	Tree    git.Tree
 	// ImportRoots are folders that Protobuf import paths start from.
 	ImportRoots []string
 	// Hidden files are found only by an exact path. It may be nil.

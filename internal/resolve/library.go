@@ -13,15 +13,6 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// Tree is a set of files with slash-separated paths: a work tree, an index or a commit.
-type Tree interface {
-	ReadFile(path string) ([]byte, error)
-	// Files lists every file below a folder, sorted.
-	Files(dir string) ([]string, error)
-	// BlobID is equal for equal content. It fails with fs.ErrNotExist only if the file is absent.
-	BlobID(path string) (string, error)
-}
-
 // Library parses each distinct text once, whatever trees it appears in.
 type Library struct {
 	engine func(schema.Type) schema.Engine
@@ -94,7 +85,7 @@ func (p *Parsed) isMainly(symbol string) bool {
 }
 
 // read parses a file of a tree. Keep is false for a text that is not worth its memory for the whole run.
-func (l *Library) read(tree Tree, path string, syntax schema.Syntax, keep bool) (*Parsed, string, error) {
+func (l *Library) read(tree git.Tree, path string, syntax schema.Syntax, keep bool) (*Parsed, string, error) {
 	id, err := tree.BlobID(path)
 	if errors.Is(err, git.ErrBadLink) {
 		return &Parsed{Text: &schema.Text{}, fault: &schema.SyntaxError{Message: err.Error()}, badLink: true}, err.Error(), nil

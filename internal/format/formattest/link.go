@@ -16,13 +16,13 @@ import (
 // Texts is a tree of files in memory.
 type Texts map[string]string
 
-// ReadFile implements resolve.Tree.
+// ReadFile implements git.Tree.
 func (t Texts) ReadFile(path string) ([]byte, error) {
 	text, err := t.BlobID(path)
 	return []byte(text), err
 }
 
-// BlobID implements resolve.Tree; a text is its own ID.
+// BlobID implements git.Tree; a text is its own ID.
 func (t Texts) BlobID(path string) (string, error) {
 	text, ok := t[path]
 	if !ok {
@@ -31,7 +31,7 @@ func (t Texts) BlobID(path string) (string, error) {
 	return text, nil
 }
 
-// Files implements resolve.Tree.
+// Files implements git.Tree.
 func (t Texts) Files(dir string) ([]string, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(path string) bool { return !git.Within(path, dir) }), nil
 }
