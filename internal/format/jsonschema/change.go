@@ -23,32 +23,6 @@ type change struct {
 	texts texts
 }
 
-// texts remembers what subschemas state, since thousands of findings may be about one long keyword.
-type texts map[stated]text
-
-type stated struct {
-	subschema *jsontree.Value
-	keyword   string
-}
-
-// text is a keyword's value or a subschema's form: shortened for a message, and for a fingerprint.
-type text struct{ brief, distinct string }
-
-// of gives the zero text for a keyword that is absent, and the form for the keyword "".
-func (t texts) of(at source.Spot, keyword string) text {
-	key := stated{at.Value, keyword}
-	if _, known := t[key]; !known {
-		var full string
-		if keyword == "" {
-			full = describeForm(at.Value)
-		} else if value := at.Get(keyword); value != nil {
-			full = value.JSON()
-		}
-		t[key] = text{brief(full), distinct(full)}
-	}
-	return t[key]
-}
-
 // pick chooses between the wordings for the two directions.
 func (c change) pick(backward, forward string) string {
 	if c.backward {

@@ -1,8 +1,6 @@
 package jsonschema
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -94,24 +92,12 @@ func describeForm(value *jsontree.Value) string {
 	return text + " with " + strings.Join(extras, " and ")
 }
 
-const briefLength = 60
-
-// brief shortens a text for a message.
-func brief(text string) string {
-	count := 0
-	for offset := range text {
-		if count++; count > briefLength {
-			return text[:offset] + "..."
+// variantName names an object in a union by its first constant, or else its title.
+func variantName(branch *jsontree.Value) string {
+	for _, property := range source.Members(branch.Get("properties")) {
+		if constant := property.Value.Get("const"); constant != nil {
+			return property.Key + "=" + constant.JSON()
 		}
 	}
-	return text
-}
-
-// distinct shortens a text for a fingerprint, keeping different texts different.
-func distinct(text string) string {
-	if short := brief(text); short != text {
-		sum := sha256.Sum256([]byte(text))
-		return fmt.Sprintf("%s%x", short, sum[:4])
-	}
-	return text
+	return source.Text(branch.Get("title"))
 }

@@ -78,20 +78,21 @@ func newLinked(root *schema.File, options schema.LinkOptions, pins map[string]sc
 	references, expressible := s.set.References()
 	// A registered version is as it was sent, whatever the config says now.
 	s.set.Bundled = !expressible || options.Inline && root.Pin == nil && len(references) > 0
-	s.model = sync.OnceValue(func() *confluent.Model { return confluent.Load(s.set) })
-	s.meaning = sync.OnceValue(func() *meaning.Model { return meaning.New(s.set) })
+	s.model = cached(!options.Lenient, func() *confluent.Model { return confluent.Load(s.set) })
+	s.meaning = cached(!options.Lenient, func() *meaning.Model { return meaning.New(s.set) })
 	s.identity = sync.OnceValue(func() schema.Digest { return s.withPins(s.digest()) })
 	return s
+}
+
+var faultRules = map[confluent.FaultKind]finding.Rule{
+	confluent.BadKeyword: invalidKeyword, confluent.BadPattern: invalidPattern,
+	confluent.BadReference: brokenReference, confluent.MissingFile: unresolvedReference,
 }
 
 func (s *linked) invalid(faults []confluent.Fault) []finding.Finding {
 	var findings []finding.Finding
 	for _, fault := range faults {
-		rule := map[confluent.FaultKind]finding.Rule{
-			confluent.BadKeyword: invalidKeyword, confluent.BadPattern: invalidPattern,
-			confluent.BadReference: brokenReference, confluent.MissingFile: unresolvedReference,
-		}[fault.Kind]
-		f := rule.At(fault.At.File.Place(fault.At.Value.Span), s.outline().paths[fault.At.Value], "%s", fault.Message)
+		f := faultRules[fault.Kind].At(fault.At.File.Place(fault.At.Value.Span), s.outline().paths[fault.At.Value], "%s", fault.Message)
 		f.New = brief(fault.At.Value.JSON())
 		findings = append(findings, f)
 	}
@@ -108,7 +109,7 @@ func (s *linked) Identity() schema.Digest { return s.identity() }
 // digest hashes the bundle, which is the same whichever way the schema was published.
 func (s *linked) digest() schema.Digest {
 	printer := source.Printer{SortKeys: s.options.Normalize, Number: source.ByScale}
-	return sha256.Sum256(printer.Append(nil, s.set.Parts().Bundle()))
+	return sha256.Sum256(printer.Append(make([]byte, 0, len(s.set.Root.Text.Content)), s.set.Parts().Bundle()))
 }
 
 func (s *linked) Publish(inline bool) (schema.Publication, error) {

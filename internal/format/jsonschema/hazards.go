@@ -2,7 +2,6 @@ package jsonschema
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/meaning"
@@ -136,12 +135,4 @@ func (c *comparison) asHazard(f finding.Finding, rule finding.Rule, gap *meaning
 		f.Fix = rule.Fix
 	}
 	return f
-}
-
-// firstAdvice cuts the alternatives off a fix.
-func firstAdvice(fix string) string {
-	for _, separator := range []string{", or ", "; or ", " and enforce ", " and add a new "} {
-		fix, _, _ = strings.Cut(fix, separator)
-	}
-	return fix
 }

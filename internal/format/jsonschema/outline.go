@@ -11,10 +11,6 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// rootPath stands for the message itself. Its properties go by their bare names,
-// and those of a definition or a file by Name.property.
-const rootPath = "$"
-
 // outline lists a schema's elements, and gives every subschema its path.
 type outline struct {
 	set      *source.Set
@@ -253,32 +249,4 @@ func countObjects(branches []*jsontree.Value) int {
 		}
 	}
 	return count
-}
-
-// variantName names an object in a union by its first constant, or else its title.
-func variantName(branch *jsontree.Value) string {
-	for _, property := range source.Members(branch.Get("properties")) {
-		if constant := property.Value.Get("const"); constant != nil {
-			return property.Key + "=" + constant.JSON()
-		}
-	}
-	return source.Text(branch.Get("title"))
-}
-
-func childPath(parent, name string) string {
-	if parent == rootPath {
-		return name
-	}
-	return parent + "." + name
-}
-
-// slotPath is the path of the values that a keyword's subschema applies to.
-func slotPath(parent, keyword string) string {
-	switch keyword {
-	case "additionalProperties", "unevaluatedProperties", "patternProperties":
-		return childPath(parent, "*")
-	case "items", "additionalItems", "unevaluatedItems", "contains":
-		return parent + "[]"
-	}
-	return parent
 }

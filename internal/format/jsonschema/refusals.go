@@ -2,6 +2,7 @@ package jsonschema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/format/jsonschema/confluent"
@@ -136,4 +137,12 @@ func prover(gaps ...*meaning.Gap) func() *finding.Witness {
 		}
 		return nil
 	}
+}
+
+// firstAdvice cuts the alternatives off a fix.
+func firstAdvice(fix string) string {
+	for _, separator := range []string{", or ", "; or ", " and enforce ", " and add a new "} {
+		fix, _, _ = strings.Cut(fix, separator)
+	}
+	return fix
 }

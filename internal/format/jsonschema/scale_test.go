@@ -48,7 +48,14 @@ func hardShapes(size int) map[string]string {
 		"wide union":             `{"oneOf": [` + repeated(size, `{"type": "object", "required": ["k"], "properties": {"k": {"const": @}}}`) + ", LEAF]}",
 		"wide union, all edited": `{"oneOf": [` + repeated(size/10, `{"type": "object", "required": ["k"], "properties": {"k": {"const": @}, "v": LEAF}}`) + "]}",
 		"many unions":            `{"properties": {"v": LEAF}, "allOf": [` + repeated(40, `{"anyOf": [{"required": ["a@"]}, {"required": ["b@"]}]}`) + "]}",
-		"costly patterns":        `{"required": ["a", "b"], "properties": {"v": LEAF, "a": {"pattern": "^(?=(a+)+b)", "minLength": 40}, "b": {"type": "string", "pattern": "^(a|b)*a(a|b){30}$"}}}`,
+		"chain, all edited":      chain(size, `{"type": "object", "properties": {"v": LEAF, "next": NEXT}}`),
+		"dynamic diamonds":       "{" + draft2020 + strings.ReplaceAll(chain(40, `{"properties": {"a": NEXT, "b": NEXT}, "multipleOf": 0.5}`), "$ref", "$dynamicRef")[1:],
+		"a type listed twice":    strings.Repeat(`{"type": ["object", "object"], "properties": {"a": `, 60) + "LEAF" + strings.Repeat("}}", 60),
+		"union of constants":     `{"oneOf": [` + repeated(size, `{"const": "c@"}`) + ", LEAF]}",
+		"closed union":           `{"type": "object", "oneOf": [` + repeated(size/2, `{"type": "object", "required": ["k@"], "properties": {"k@": LEAF}, "additionalProperties": false}`) + "]}",
+		"unevaluated union": "{" + draft2020 + `"unevaluatedProperties": false, "oneOf": [` +
+			repeated(60, `{"type": "object", "required": ["k"], "properties": {"k": {"const": @}, "v": LEAF, "a@": {}, "b@": {}, "c@": {}}}`) + "]}",
+		"costly patterns": `{"required": ["a", "b"], "properties": {"v": LEAF, "a": {"pattern": "^(?=(a+)+b)", "minLength": 40}, "b": {"type": "string", "pattern": "^(a|b)*a(a|b){30}$"}}}`,
 	}
 }
 
@@ -78,10 +85,70 @@ func TestHardShapesFinish(t *testing.T) {
 	}
 }
 
-func TestDeepNestingIsRefused(t *testing.T) {
-	text := strings.Repeat(`{"not":`, schema.MaxNesting+1) + "{}" + strings.Repeat("}", schema.MaxNesting+1)
-	if linked, faults := tryLink(t, text); linked != nil || len(faults) != 1 {
-		t.Errorf("got %v", faults)
+func TestABreakBehindManyAliasesIsFound(t *testing.T) {
+	if got := summary(backward(narrowing(t, chain(20_000, `NEXT`)))); got != "unchecked-change d20000 0.5" {
+		t.Errorf("got %.300s", got)
+	}
+}
+
+func TestALongChainOfFilesFinishes(t *testing.T) {
+	const length = 1990
+	version := func(leaf string) schema.Schema {
+		files := []string{fmt.Sprintf("f%d.json", length), `{"type": "` + leaf + `"}`}
+		for i := range length {
+			files = append(files, fmt.Sprintf("f%d.json", i), fmt.Sprintf(`{"items": {"$ref": "f%d.json"}}`, i+1))
+		}
+		return link(t, `{"$ref": "f0.json"}`, files...)
+	}
+	if got := codes(backward(version("number"), version("integer"))); !slices.Equal(got, []string{"TYPE_NARROWED"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// In each case messages do break, beyond what the search can reach.
+func TestReachingALimitIsNeverAPass(t *testing.T) {
+	ring := func(size int, leaf string) string {
+		text := chain(size, `{"type": "object", "properties": {"next": NEXT}}`)
+		return strings.Replace(text, "LEAF", `{"type": "object", "properties": {"v": `+leaf+`, "next": {"$ref": "#/definitions/d0"}}}`, 1)
+	}
+	both := func(text, old, candidate string) [2]string {
+		return [2]string{strings.ReplaceAll(text, "LEAF", old), strings.ReplaceAll(text, "LEAF", candidate)}
+	}
+	for name, texts := range map[string][2]string{
+		"a long string":  both(`{"if": {}, "then": {"maxLength": LEAF}}`, "900000", "800000"),
+		"a deep message": both(chain(300, `{"type": "object", "properties": {"next": NEXT}}`), `{"type": "object"}`, `{"type": "object", "propertyNames": false}`),
+		"many patterns":  both(`{"patternProperties": {`+repeated(500, `"^p@_": {"type": "null"}`)+`, "^z": {"type": "LEAF"}}}`, "number", "integer"),
+		"a slow pattern": both(`{"enum": ["`+strings.Repeat("a", 50)+`"], "pattern": "^(?=(a+)+b|a)", "if": {}, "then": {"maxLength": LEAF}}`, "50", "49"),
+		"two rings":      {ring(700, `{"type": "null"}`), ring(701, `{"type": "null"}`)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			findings := backward(link(t, texts[0]), link(t, texts[1]))
+			if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Rule == "json/too-intricate" && f.Severity == finding.Error }) ||
+				slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.DataSafe }) {
+				t.Errorf("got %.300s", summary(findings))
+			}
+		})
+	}
+}
+
+func TestAComparisonThatIsTooLongHasNoVerdict(t *testing.T) {
+	// Any two of these branches may crash the registry, so every pair must be tried.
+	wide := link(t, `{"anyOf": [`+repeated(300, `{"properties": {"m": {"multipleOf": 0.5}, "k@": {}, "e": {"enum": [`+repeated(1000, `"@"`)+`]}}}`)+"]}")
+	if got := backward(wide, wide); summary(got) != "too-intricate $" || got[0].Kind != finding.Compatibility {
+		t.Errorf("got %.300s", summary(got))
+	}
+}
+
+func TestFilesPastALimitAreRefused(t *testing.T) {
+	for want, text := range map[string]string{
+		"nested deeper":     strings.Repeat(`{"not":`, schema.MaxNesting+1) + "{}" + strings.Repeat("}", schema.MaxNesting+1),
+		"100000 references": `{"allOf": [` + strings.Repeat(`{"$ref": "#"},`, 100_001) + "{}]}",
+		"1500000 values":    `{"examples": [` + strings.Repeat("0,", 1_500_000) + "0]}",
+	} {
+		if linked, faults := tryLink(t, text); linked != nil || len(faults) != 1 || !strings.Contains(faults[0].Message, want) {
+			t.Errorf("%s: got %v", want, faults)
+		}
 	}
 }
 

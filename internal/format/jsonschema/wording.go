@@ -52,15 +52,6 @@ func (c change) wordKeyword(rule finding.Rule, otherwise string) finding.Finding
 	return f
 }
 
-// wordOthers is for the keyword that says what undeclared properties may be.
-func (c change) wordOthers() finding.Finding {
-	f := c.wordKeyword(additionalPropertiesChanged, ", or use the LENIENT policy if producers send only what they declare")
-	if _, reader := c.sides(); source.IsFalse(reader.Get(c.keyword)) && source.IsFalse(c.old.Get(c.keyword)) != source.IsFalse(c.new.Get(c.keyword)) {
-		f.Message = fmt.Sprintf(c.pick("%s no longer allows undeclared properties", "%s now allows undeclared properties"), c.subject())
-	}
-	return f
-}
-
 func (c change) wordForm() finding.Finding {
 	before, after := c.texts.of(c.old, "").brief, c.texts.of(c.new, "").brief
 	f := c.start(restructured, "%s was rewritten from %s to %s, which the registry cannot match", c.subject(), before, after)
@@ -155,54 +146,6 @@ func allowedValues(at source.Spot) []*jsontree.Value {
 	return source.Items(at.Get("enum"))
 }
 
-func (c change) wordRequired() finding.Finding {
-	writer, reader := c.sides()
-	message := c.pick("property %q is now required", "property %q is no longer required")
-	if writer.Entry("properties", c.name) == nil && reader.Entry("properties", c.name) != nil {
-		message = c.pick("new property %q is required", "required property %q was removed")
-	}
-	f := c.startProperty(requiredChanged, message, c.name)
-	f.Old, f.New = c.pick("optional", "required"), c.pick("required", "optional")
-	if name := c.new.Required(c.name); name != nil {
-		f.Place = c.new.File.Place(name.Span)
-	}
-	f.Fix = fmt.Sprintf(c.pick(`take %q out of "required" and let consumers cope with its absence, `+newSubject,
-		`keep %q declared and in "required", `+consumersFirst), c.name)
-	if c.backward && writer.Entry("properties", c.name) == nil && reader.Entry("properties", c.name) != nil && !restrictsOthers(writer) {
-		f.Fix = fmt.Sprintf(`take %q out of "required" and, since the object is open, %s; `+newSubject, c.name, lenientPolicy)
-	}
-	return f
-}
-
-// wordUndeclared is for a property that only the reader declares.
-func (c change) wordUndeclared() finding.Finding {
-	f := c.startProperty(openObjectProperty, c.pick(
-		"property %q was added to an open object, where old messages may already hold something else under that name",
-		"property %q was removed from an open object, so new messages may hold something else under that name"), c.name)
-	f.Fix = fmt.Sprintf(c.pick(
-		`if no producer has sent %[1]q, `+lenientPolicy+`; or declare %[1]q with no type`,
-		`keep %[1]q, marked "deprecated": true; or, if no producer will reuse the name, `+lenientPolicy), c.name)
-	if writer, _ := c.sides(); restrictsOthers(writer) {
-		f.Message = fmt.Sprintf(c.pick("new property %q does not accept all that was allowed under that name while it was undeclared",
-			"property %q was removed, so the schema for undeclared properties now applies to that name"), c.name)
-		f.Fix = fmt.Sprintf(c.pick("give %q a schema that also accepts what undeclared properties may hold, "+newSubject, "keep %q declared"), c.name)
-	}
-	return f
-}
-
-// wordClosed is for a property that only the writer declares.
-func (c change) wordClosed() finding.Finding {
-	f := c.startProperty(closedObjectProperty, c.pick(
-		"property %q was removed from an object that restricts undeclared properties",
-		"property %q was added to an object that restricted undeclared properties"), c.name)
-	f.Fix = fmt.Sprintf(c.pick(`keep %q, out of "required" and marked "deprecated": true`,
-		"upgrade every consumer before %q is sent and use a BACKWARD level; or, if consumers do not validate, "+lenientPolicy), c.name)
-	if !c.backward {
-		f.Novelty = finding.UnknownField
-	}
-	return f
-}
-
 func (c change) wordItems() finding.Finding {
 	f := c.wordKeyword(itemsChanged, " and add a new property for the new form, "+c.pick(newSubject, consumersFirst))
 	if c.name == "" {
@@ -219,13 +162,6 @@ func (c change) wordItems() finding.Finding {
 	}
 	f = c.start(itemsChanged, "position %s was %s the tuple of %s", c.name, verb, c.subject())
 	f.Path += "[" + c.name + "]"
-	return f
-}
-
-func (c change) wordDependency() finding.Finding {
-	f := c.start(constraintChanged, "what must accompany %q in %s changed", c.name, c.subject())
-	f.Path = childPath(c.path, c.name)
-	f.Fix = fmt.Sprintf("keep the entry %q of %q as it was, %s", c.name, c.keyword, c.pick(newSubject, consumersFirst))
 	return f
 }
 

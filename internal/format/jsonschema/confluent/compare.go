@@ -21,7 +21,8 @@ type comparison struct {
 	// provisional lists the known pairs that passed by assuming that a cycle does.
 	provisional []pairKey
 	// cuts counts the times that a cycle was assumed to pass.
-	cuts, pairs, steps, depth int
+	cuts                int
+	pairs, steps, depth int
 }
 
 func (c *comparison) exhausted() bool { return c.steps > MaxSteps }

@@ -182,3 +182,71 @@ func (l *loader) expandDynamic(ref source.Spot, draft source.Draft) *shape {
 	defer delete(l.dynamic, target)
 	return l.load(target, draft)
 }
+
+func kindOfType(name string) (kind, bool) {
+	switch name {
+	case "null":
+		return nullKind, true
+	case "boolean":
+		return booleanKind, true
+	case "string":
+		return stringKind, true
+	case "number", "integer":
+		return numberKind, true
+	case "object":
+		return objectKind, true
+	case "array":
+		return arrayKind, true
+	}
+	return emptyKind, false
+}
+
+// kindOfKeyword gives the part that a keyword belongs to, and emptyKind for type,
+// annotations and keywords that the draft does not know.
+func kindOfKeyword(keyword string, draft source.Draft) kind {
+	when := func(known bool, k kind) kind {
+		if known {
+			return k
+		}
+		return emptyKind
+	}
+	switch keyword {
+	case "minLength", "maxLength", "pattern":
+		return stringKind
+	case "format":
+		return when(!draft.Modern(), stringKind)
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf":
+		return numberKind
+	case "properties", "patternProperties", "additionalProperties", "required", "minProperties", "maxProperties":
+		return objectKind
+	case "propertyNames":
+		return when(draft >= source.Draft6, objectKind)
+	case "dependencies":
+		return when(!draft.Modern(), objectKind)
+	case "dependentRequired", "dependentSchemas", "unevaluatedProperties":
+		return when(draft.Modern(), objectKind)
+	case "items", "minItems", "maxItems", "uniqueItems":
+		return arrayKind
+	case "contains":
+		return when(draft >= source.Draft6, arrayKind)
+	case "additionalItems":
+		return when(!draft.Modern(), arrayKind)
+	case "prefixItems", "unevaluatedItems":
+		return when(draft.Modern(), arrayKind)
+	case "enum":
+		return enumKind
+	case "const":
+		return when(draft >= source.Draft6, constKind)
+	case "not":
+		return notKind
+	case "if":
+		return when(draft >= source.Draft7, conditionalKind)
+	case "then", "else":
+		return when(draft == source.Draft7, conditionalKind)
+	case "allOf", "anyOf", "oneOf":
+		return combinationKind
+	case "$ref":
+		return refKind
+	}
+	return emptyKind
+}

@@ -7,10 +7,17 @@ import (
 	"github.com/schemagate/schemagate/internal/format/jsontree"
 )
 
+const (
+	// narrowUnion is the most branches that are looked through without an index.
+	narrowUnion = 8
+	// shortEnum is the most values that are handled one by one each time that they are met.
+	shortEnum = 64
+)
+
 // branchIndex finds the branches of a union that matter to a value, without looking at the others.
 type branchIndex struct {
 	alike map[uint64][]*node
-	// tag is what most branches list values for; see profile.listed. The branches are held by their positions.
+	// tag is what tells the branches apart best. They are held by their positions.
 	tag      tagName
 	tagged   map[string][]int
 	untagged []int
@@ -25,24 +32,10 @@ func (s *search) index(u *union) *branchIndex {
 		likeness := branch.resolved().likeness
 		x.alike[likeness] = append(x.alike[likeness], branch)
 	}
-	// The best tag is the one with the most different values.
-	seen := map[tagName]map[string]bool{}
-	for _, branch := range u.branches {
-		for _, t := range s.profile(branch).tags {
-			if seen[t.name] == nil {
-				seen[t.name] = map[string]bool{}
-			}
-			if len(t.values.values) > 0 {
-				seen[t.name][source.Key(t.values.values[0])] = true
-			}
-			if len(seen[t.name]) > len(seen[x.tag]) {
-				x.tag = t.name
-			}
-		}
-	}
+	x.tag = s.discriminator(u)
 	for i, branch := range u.branches {
 		values := s.profile(branch).listed(x.tag)
-		if values == nil || len(values.keys) > mostIndexedValues {
+		if values == nil || len(values.keys) > shortEnum {
 			x.untagged = append(x.untagged, i)
 			continue
 		}
@@ -54,14 +47,30 @@ func (s *search) index(u *union) *branchIndex {
 	return x
 }
 
-// narrowUnion is the width up to which a union is looked through, and mostIndexedValues keeps a long enum out of an index.
-const narrowUnion, mostIndexedValues = 8, 64
+// discriminator picks the tag that has the most different values among the branches.
+func (s *search) discriminator(u *union) (best tagName) {
+	seen := map[tagName]map[string]bool{}
+	for _, branch := range u.branches {
+		for _, t := range s.profile(branch).tags {
+			if seen[t.name] == nil {
+				seen[t.name] = map[string]bool{}
+			}
+			if len(t.values.values) > 0 {
+				seen[t.name][source.Key(t.values.values[0])] = true
+			}
+			if len(seen[t.name]) > len(seen[best]) {
+				best = t.name
+			}
+		}
+	}
+	return best
+}
 
 // candidates lists, in order, the positions of the branches that may hold for a value of a profile, and perhaps a few more.
 func (s *search) candidates(u *union, p *profile) []int {
 	if len(u.branches) > narrowUnion {
 		x := s.index(u)
-		if values := p.listed(x.tag); values != nil && len(values.keys) <= mostIndexedValues && (!x.tag.isProperty || p.types == objectType) {
+		if values := p.listed(x.tag); values != nil && len(values.keys) <= shortEnum && (!x.tag.isProperty || p.types == objectType) {
 			positions := slices.Clone(x.untagged)
 			for key := range values.keys {
 				positions = append(positions, x.tagged[key]...)

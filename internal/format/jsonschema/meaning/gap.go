@@ -95,6 +95,7 @@ func through(gaps []*Gap, passage Passage, adjust func(*Gap)) []*Gap {
 	return copies
 }
 
+// requiring copies a gap with one more demand on its value.
 func (g *Gap) requiring(demand *node) *Gap {
 	copied := *g
 	copied.demand = allOf(g.demand, demand)

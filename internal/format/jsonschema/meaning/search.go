@@ -20,7 +20,7 @@ const (
 	heaviestValue = 500_000
 )
 
-// search holds the budget and the memory of one comparison.
+// search holds a budget, and remembers what it has worked out.
 type search struct {
 	equality
 	// steps are left for the query at hand, and reserve for the whole search.

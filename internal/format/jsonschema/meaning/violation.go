@@ -91,7 +91,7 @@ func (l *violationList) anyKnown(test func(*node) bool) bool {
 // addEnum works out once what a list lacks of a known one, since many properties may share the two.
 func (l *violationList) addEnum(e *enum) {
 	known := listedValues(l.known)
-	if known == nil || len(known.values) <= mostIndexedValues {
+	if known == nil || len(known.values) <= shortEnum {
 		l.add(e.keyword, "", &node{except: []enum{*e}})
 		return
 	}

@@ -4,7 +4,6 @@ package source
 
 import (
 	"crypto/sha256"
-	"slices"
 	"strings"
 	"sync"
 
@@ -180,36 +179,6 @@ func (d *Document) Needs() []schema.Need {
 		needs = append(needs, need)
 	}
 	return needs
-}
-
-// member finds a key of an object or a string of a list, in constant time however many it has. It returns the zero Member if there is none.
-func (d *Document) member(container *jsontree.Value, key string) jsontree.Member {
-	const short = 32
-	members, items := Members(container), Items(container)
-	if len(members)+len(items) <= short {
-		if i := slices.IndexFunc(members, func(member jsontree.Member) bool { return member.Key == key }); i >= 0 {
-			return members[i]
-		}
-		if i := slices.IndexFunc(items, func(item *jsontree.Value) bool { return item.Is(jsontree.String) && item.Text == key }); i >= 0 {
-			return jsontree.Member{Value: items[i]}
-		}
-		return jsontree.Member{}
-	}
-	stored, _ := d.wide.Load(container)
-	keys, found := stored.(map[string]jsontree.Member)
-	if !found {
-		keys = make(map[string]jsontree.Member, len(members)+len(items))
-		for _, member := range members {
-			keys[member.Key] = member
-		}
-		for _, item := range slices.Backward(items) {
-			if item.Is(jsontree.String) {
-				keys[item.Text] = jsontree.Member{Value: item}
-			}
-		}
-		d.wide.Store(container, keys)
-	}
-	return keys[key]
 }
 
 // namesRoot reports whether a reference leads into the document by the document's own address.
