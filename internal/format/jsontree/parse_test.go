@@ -61,7 +61,12 @@ func TestParseYAML(t *testing.T) {
 		"a: 1\n b: 2":                                     `f:2:3: mapping values are not allowed`,
 		"":                                                `the file is empty`,
 		strings.Repeat("- 1\n", 1<<20):                    `larger than the limit of 2 MiB`,
-		bomb:                                              `aliases expand to more than the limit`,
+		"a: &x " + strings.Repeat("a", 1<<20) + "\nb: [" + strings.Repeat("*x, ", 100) + "]": `aliases expand to more than the limit`,
+		"a: &x [*x]":            `f:1:8: the alias *x has no value, or is inside its own anchor`,
+		"&k a: *k":              `{"a":"a"}`,
+		"a: 1\nb:\u00a02\nc: 3": `f:2:3: a no-break space follows the colon`,
+		"```yaml\na: 1":         "f:1:1: text that starts with ` needs quotes",
+		bomb:                    `aliases expand to more than the limit`,
 	} {
 		value, err := ParseYAML(content)
 		if got := outcome(content, value, err); !strings.Contains(got, want) {

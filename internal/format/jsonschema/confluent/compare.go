@@ -109,7 +109,7 @@ func (c *comparison) compare(writer, reader *shape) *pair {
 
 func (c *comparison) compareShapes(key pairKey) *pair {
 	c.pairs++
-	c.steps += 1 + len(key.reader.slots)/8 + len(key.writer.slots)/8 + len(key.writer.values)/16
+	c.steps += 1 + len(key.reader.slots)/8 + len(key.writer.slots)/8 + len(key.writer.values)/4
 	c.depth++
 	defer func() { c.depth-- }()
 	p := &pair{pairKey: key}
