@@ -58,3 +58,19 @@ func TestASampleThatCannotBeValidatedDoesNotCountAsRefused(t *testing.T) {
 		run(t, repo, 2, "check").says("bad.json:1:1: this sample must be refused, but it cannot be validated")
 	}
 }
+
+func TestEveryFieldOfAVeryWideUsedRecordIsJudged(t *testing.T) {
+	const width = 3000
+	wide := func(kept int, typeName string) string {
+		fields := make([]string, kept)
+		for i := range fields {
+			fields[i] = field(fmt.Sprint("f", i), typeName+`, "default": 0`)
+		}
+		return orderWithValue(record("Wide", fields...))
+	}
+	repo := branched(t, gittest.Files{orderFile: wide(width, `"int"`), configFile: readBy("uses: value")})
+	repo.Write(orderFile, wide(width/2, `"long"`))
+	fired := runJSON(t, repo, 1, "check").rulesAbout()
+	equal(t, "the retyped fields", strings.Count(fired, usedRetyped), width/2)
+	equal(t, "the removed fields", strings.Count(fired, usedRemoved), width/2)
+}

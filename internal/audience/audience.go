@@ -53,8 +53,10 @@ type audience struct {
 	*Inventory
 	Case
 	*meetings
-	ctx      context.Context
-	before   schema.Schema
+	ctx    context.Context
+	before schema.Schema
+	// step is nil unless the candidate replaces another version.
+	step     *step
 	readings []reading
 	readers  memo.Map[readerKey, *reader]
 	// writers holds the contract as each commit had it that last edited a sample.
@@ -65,7 +67,7 @@ type audience struct {
 func (v *Inventory) newAudience(ctx context.Context, c Case) *audience {
 	return &audience{Inventory: v, Case: c, ctx: ctx, meetings: &meetings{
 		meaning: c.Standard.Meaning, whole: finding.Place{File: c.File, Line: 1}, rated: c.Rate, outlines: c.Outlines,
-		known: map[meeting][]finding.Finding{}, uses: map[usedIn]*usedFields{}, held: map[usedIn]bool{},
+		known: map[meeting][]finding.Finding{}, uses: map[usedIn]*usedFields{},
 	}}
 }
 
@@ -76,7 +78,9 @@ func (v *Inventory) Judge(ctx context.Context, c Case) []finding.Finding {
 		return nil
 	}
 	a := v.newAudience(ctx, c)
-	a.before = c.Replaced()
+	if a.before = c.Replaced(); a.before != nil && a.changed() {
+		a.step = a.newStep(a.before, c.Candidate)
+	}
 	samplesEdited := hasSamples && v.SamplesEdited(c.Contract, c.Old)
 	for _, consumer := range consumers {
 		a.judgeConsumer(consumer, samplesEdited)
@@ -94,6 +98,11 @@ func (c Case) declares(test func(*config.Settings) bool) bool {
 }
 
 func (a *audience) changed() bool { return a.before != a.Candidate }
+
+// has reports whether a schema, which may be nil, has a field.
+func (a *audience) has(s schema.Schema, dotted string) bool {
+	return s != nil && a.Outlines.Of(s).Has(dotted)
+}
 
 func (a *audience) report(findings ...finding.Finding) {
 	a.findings = append(a.findings, a.Rate(findings)...)

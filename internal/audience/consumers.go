@@ -113,7 +113,7 @@ func samePointee[T comparable](a, b *T) bool { return a == b || a != nil && b !=
 
 // lacks reports whether neither the candidate nor the version before it has a used field.
 func (a *audience) lacks(use config.Use) bool {
-	return !a.holds(a.Candidate, use.Field) && (a.before == nil || !a.holds(a.before, use.Field))
+	return !a.has(a.Candidate, use.Field) && !a.has(a.before, use.Field)
 }
 
 func (a *audience) missingUses(c reading) []finding.Finding {
@@ -122,9 +122,9 @@ func (a *audience) missingUses(c reading) []finding.Finding {
 		if !a.lacks(use) {
 			continue
 		}
-		added, inReader := !c.old.lists(use.Field), c.schema() != nil && has(c.schema(), use.Field)
+		added, inReader := !c.old.lists(use.Field), a.has(c.schema(), use.Field)
 		past, _ := a.Timeline() // a history that cannot be read excuses no field
-		once := slices.ContainsFunc(past.Versions, func(old trial.Earlier) bool { return has(old.Schema, use.Field) })
+		once := slices.ContainsFunc(past.Versions, func(old trial.Earlier) bool { return a.has(old.Schema, use.Field) })
 		switch {
 		case once && (inReader || !added):
 			f := usedFieldRemoved.At(use.Place, use.Field, "%s uses %q, which %s no longer has", c.Describe(), use.Field, a.Subject)
@@ -164,8 +164,8 @@ func (a *audience) unreadReader(c reading, edited bool) []finding.Finding {
 // breaks lists all that the consumer suffers from the candidate, and from what it may replay.
 func (a *audience) breaks(c reading) []finding.Finding {
 	var findings []finding.Finding
-	if a.changed() && a.before != nil {
-		findings = a.brokenUses(c.Consumer, c.schema(), a.before, a.Candidate)
+	if a.step != nil {
+		findings = a.step.brokenUses(c.Consumer, c.schema())
 		for i := range findings {
 			findings[i].Breaks = c.Describe() + ", which uses this field"
 		}
@@ -210,10 +210,10 @@ func (a *audience) blame(findings []finding.Finding, old *reading, at meeting) [
 		return findings
 	}
 	at.reader = old.schema()
-	known := a.harmsTo(old.Consumer, at, false)
+	known := finding.BreaksOf(a.harmsTo(old.Consumer, at, false))
 	var kept []finding.Finding
 	for _, f := range findings {
-		if !slices.ContainsFunc(known, sameBreak(f)) {
+		if !known[f.Break()] {
 			kept = append(kept, f)
 		} else if f.Severity == finding.Error {
 			kept = append(kept, a.inherited(f))

@@ -160,13 +160,13 @@ func (a *audience) consumerRow(consumer *config.Consumer, versions []trial.Earli
 	return row
 }
 
-func (m *meetings) consumerCell(c reading, at meeting) Cell {
+func (a *audience) consumerCell(c reading, at meeting) Cell {
 	var harms []finding.Finding
 	if at.reader != nil {
-		harms = m.rated(m.harmsTo(c.Consumer, at, false))
+		harms = a.Rate(a.harmsTo(c.Consumer, at, false))
 	}
 	for _, use := range c.Uses {
-		if has(at.writer, use.Field) {
+		if a.has(at.writer, use.Field) {
 			continue
 		}
 		f := usedFieldRemoved.At(use.Place, use.Field, "%q is in use, and this version does not write it", use.Field)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/config"
@@ -30,8 +31,8 @@ func (a *audience) judgeLifecycle() {
 		f.Old, f.New = describeNotice(old), describeNotice(current)
 		a.report(f)
 	}
-	if current.Enforced() && a.changed() && a.before != nil && a.Old != nil {
-		for _, gone := range removedFields(a.before, a.Candidate) {
+	if current.Enforced() && a.step != nil && a.Old != nil {
+		for _, gone := range a.step.removedFields() {
 			a.judgeRemoval(gone, *current.Notice)
 		}
 	}
@@ -49,15 +50,15 @@ func (a *audience) checkFieldStates(old, current config.Lifecycle) {
 	for _, dotted := range slices.Sorted(maps.Keys(current.Fields)) {
 		declared := current.Fields[dotted]
 		_, known := old.Fields[dotted]
-		field, present := outline.Find(a.Candidate, dotted)
+		field, present := a.Outlines.Of(a.Candidate).Find(dotted)
 		switch {
 		case present && !field.Opaque() && declared.State == config.Removed:
 			f := removedButPresent.At(outline.Place(&field.Element), field.Path, "%s holds %q, whose state is removed", a.Subject, dotted)
-			if old.Fields[dotted].State == config.Removed && a.before != nil && has(a.before, dotted) {
+			if old.Fields[dotted].State == config.Removed && a.has(a.before, dotted) {
 				f = a.inherited(f)
 			}
 			a.report(f)
-		case !present && !known && declared.State != config.Removed && (a.before == nil || !has(a.before, dotted)):
+		case !present && !known && declared.State != config.Removed && !a.has(a.before, dotted):
 			a.Fault(configError(declared.Place, "the lifecycle names %q, which is no field of %s%s",
 				dotted, a.Name, suggest.DidYouMean(dotted, outline.DottedPaths(a.Candidate))), true)
 		}
@@ -71,29 +72,23 @@ type removal struct {
 }
 
 // removedFields counts an Avro rename too, since old readers know nothing of a writer's aliases.
-func removedFields(before, candidate schema.Schema) []removal {
-	pairs := outline.Pairs(before.Outline(), candidate.Outline())
-	kept := map[string]*schema.Element{}
-	for _, pair := range pairs {
-		if pair.Old != nil {
-			kept[pair.Old.Key] = pair.New
+func (s *step) removedFields() []removal {
+	// A field that a path still leads to only moved in the text, as into a definition.
+	stillReached := sync.OnceValue(func() map[string]bool {
+		keys := map[string]bool{}
+		for _, old := range outline.Beneath(s.before, "") {
+			keys[old.Key] = s.candidate.Has(old.Dotted)
 		}
-	}
+		return keys
+	})
 	var removals []removal
-	for _, pair := range pairs {
-		if pair.Old == nil || pair.Old.Kind != schema.FieldElement || kept[pair.Old.Parent] == nil {
-			continue
-		}
-		if pair.New == nil && !stillReached(before, candidate, pair.Old) || pair.New != nil && pair.New.Key != pair.Old.Key && pair.New.Name != pair.Old.Name {
-			removals = append(removals, removal{pair.Old, outline.Place(kept[pair.Old.Parent])})
+	for i, old := range s.before.Outline() {
+		parent, now := s.successors()[old.Parent], s.successors()[old.Key]
+		if old.Kind == schema.FieldElement && parent != nil && (now == nil && !stillReached()[old.Key] || now != nil && now.Key != old.Key && now.Name != old.Name) {
+			removals = append(removals, removal{&s.before.Outline()[i], outline.Place(parent)})
 		}
 	}
 	return removals
-}
-
-// stillReached reports whether a field only moved in the text, as into a definition.
-func stillReached(before, candidate schema.Schema, field *schema.Element) bool {
-	return slices.ContainsFunc(outline.Beneath(before, ""), func(old outline.Field) bool { return old.Key == field.Key && has(candidate, old.Dotted) })
 }
 
 func (a *audience) judgeRemoval(gone removal, notice time.Duration) {
@@ -120,7 +115,7 @@ func (a *audience) judgeRemoval(gone removal, notice time.Duration) {
 func (a *audience) deprecatedSince(field *schema.Element) (time.Time, error) {
 	since, cut := a.Archive.DeclaredSince(a.Old, a.Environment, func(then config.Lifecycle) bool {
 		for dotted, declared := range then.Fields {
-			if named, found := outline.Find(a.before, dotted); found && named.Key == field.Key && declared.State.Reached(config.Deprecated) {
+			if named, found := a.Outlines.Of(a.before).Find(dotted); found && named.Key == field.Key && declared.State.Reached(config.Deprecated) {
 				return true
 			}
 		}
@@ -137,7 +132,7 @@ func (a *audience) deprecatedSince(field *schema.Element) (time.Time, error) {
 		return e.Deprecated && (e.Key == field.Key || slices.Contains(field.FormerKeys, e.Key))
 	}
 	for _, version := range slices.Backward(chain.Versions) {
-		if !slices.ContainsFunc(version.Schema.Outline(), marked) {
+		if !slices.ContainsFunc(a.Outlines.Of(version.Schema).Outline(), marked) {
 			return since, cut
 		}
 		if since.IsZero() || version.Time.Before(since) {
@@ -189,7 +184,7 @@ func (a *audience) stillWritten(file golden, base baseSamples) []finding.Finding
 	var findings []finding.Finding
 	states := a.Settings.Lifecycle.Fields
 	for _, dotted := range slices.Sorted(maps.Keys(states)) {
-		field, found := outline.Find(a.Candidate, dotted)
+		field, found := a.Outlines.Of(a.Candidate).Find(dotted)
 		if !found || states[dotted].State != config.NoNewWrites || !file.fresh || file.writer.Schema != a.Candidate {
 			continue
 		}

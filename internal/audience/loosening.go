@@ -23,10 +23,11 @@ func (a *audience) loosenings(c reading, reported []finding.Finding) []finding.F
 	if c.old == nil {
 		return nil
 	}
+	known := finding.BreaksOf(reported)
 	hidden := func(undone reading) []string {
 		var paths []string
 		for _, f := range a.Rate(a.breaks(undone)) {
-			if f.Severity == finding.Error && !slices.ContainsFunc(reported, sameBreak(f)) {
+			if f.Severity == finding.Error && !known[f.Break()] {
 				paths = append(paths, cmp.Or(f.Path, f.Rule))
 			}
 		}
@@ -70,7 +71,7 @@ func (c reading) looser() []loosening {
 	}
 	old := c.old
 	for _, use := range old.Uses {
-		covers := func(kept config.Use) bool { return kept.Field == use.Field || isBelow(use.Field, []string{kept.Field}) }
+		covers := func(kept config.Use) bool { return kept.Field == use.Field || isBelow(use.Field, kept.Field) }
 		if !slices.ContainsFunc(c.Uses, covers) {
 			add("uses", use.Field, "", func(e *config.Consumer) { e.Uses = append(slices.Clone(e.Uses), use) })
 		}

@@ -23,7 +23,6 @@ type meetings struct {
 	rated     func([]finding.Finding) []finding.Finding
 	known     map[meeting][]finding.Finding
 	uses      map[usedIn]*usedFields
-	held      map[usedIn]bool
 	declaring memo.Map[schema.Schema, bool]
 }
 
@@ -47,7 +46,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 	if !schema.Same(older, newer) {
 		findings = trial.Pair(newer, older, schema.CompareOptions{Direction: at.direction, JSONPolicy: schema.Strict}, m.whole)
 		if older.Type() == newer.Type() && m.declaresMeaning(newer) {
-			findings = append(findings, m.meaning.Between(m.outlines.With(older), m.outlines.With(newer), false)...)
+			findings = append(findings, m.meaning.Between(m.outlines.Of(older), m.outlines.Of(newer), false)...)
 		}
 	}
 	findings = slices.DeleteFunc(m.rated(findings), func(f finding.Finding) bool {
@@ -58,7 +57,7 @@ func (m *meetings) harms(at meeting) []finding.Finding {
 }
 
 func (m *meetings) declaresMeaning(s schema.Schema) bool {
-	declares, _ := m.declaring.Get(s, func() (bool, error) { return m.meaning.DeclaredIn(m.outlines.Of(s)), nil })
+	declares, _ := m.declaring.Get(s, func() (bool, error) { return m.meaning.DeclaredIn(m.outlines.Of(s).Outline()), nil })
 	return declares
 }
 
@@ -84,7 +83,7 @@ func (m *meetings) harmsTo(consumer *config.Consumer, at meeting, standIn bool) 
 		findings = append(findings, f)
 	}
 	if strict := consumer.ToleratesUnknownFields; strict != nil && !*strict {
-		findings = mergeByPath(unknownFields(at), findings)
+		findings = mergeByPath(m.unknownFields(at), findings)
 	}
 	return findings
 }
@@ -101,50 +100,42 @@ func toleranceOf(consumer *config.Consumer, novelty finding.Novelty) *bool {
 }
 
 // unknownFields reports the writer's fields that the reader has no place for.
-func unknownFields(at meeting) []finding.Finding {
+func (m *meetings) unknownFields(at meeting) []finding.Finding {
 	if at.reader.Type() != at.writer.Type() {
 		return nil
 	}
-	known := map[string]bool{}
-	for _, element := range at.reader.Outline() {
+	known, reader := map[string]bool{}, m.outlines.Of(at.reader)
+	for _, element := range reader.Outline() {
 		for _, key := range append(slices.Clone(element.FormerKeys), element.Key) {
 			known[key] = true
 		}
 	}
 	var findings []finding.Finding
-	var reported []string
+	reported := subtrees{}
 	for _, field := range outline.Beneath(at.writer, "") {
-		if _, named := outline.Find(at.reader, field.Dotted); named || known[field.Key] || isBelow(field.Dotted, reported) {
+		if reported.holds(field.Dotted) || known[field.Key] || reader.Has(field.Dotted) {
 			continue
 		}
 		f := unknownField.At(outline.Place(&field.Element), field.Path, "messages hold %q, which a consumer that tolerates no unknown fields does not know", field.Dotted)
-		findings, reported = append(findings, f), append(reported, field.Dotted)
+		findings, reported[field.Dotted] = append(findings, f), true
 	}
 	return findings
 }
 
-// isBelow reports whether a dotted path leads through one of the others.
-func isBelow(dotted string, others []string) bool {
-	return slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(dotted, other+".") })
-}
-
 // mergeByPath drops the further findings about a field that an error already names, and keeps their proof.
 func mergeByPath(first, further []finding.Finding) []finding.Finding {
-	named := len(first)
+	named := map[string]int{}
+	for i, f := range slices.Backward(first) {
+		if f.Severity == finding.Error {
+			named[f.Path] = i
+		}
+	}
 	for _, f := range further {
-		i := slices.IndexFunc(first[:named], func(other finding.Finding) bool { return other.Path == f.Path && other.Severity == finding.Error })
-		if i < 0 {
+		if i, found := named[f.Path]; !found {
 			first = append(first, f)
 		} else if first[i].Prove == nil {
 			first[i].Prove = f.Prove
 		}
 	}
 	return first
-}
-
-// sameBreak leaves the new value out: one more edit to a place that was broken already breaks nobody else.
-func sameBreak(f finding.Finding) func(finding.Finding) bool {
-	return func(other finding.Finding) bool {
-		return f.Rule == other.Rule && f.Path == other.Path && f.Old == other.Old
-	}
 }

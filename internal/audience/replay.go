@@ -2,7 +2,6 @@ package audience
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/schemagate/schemagate/internal/config"
@@ -44,7 +43,15 @@ func (a *audience) replay(c reading, reported []finding.Finding) []finding.Findi
 	if err != nil {
 		a.Fault(err, true)
 	}
-	var findings []finding.Finding
+	type report struct {
+		path     string
+		severity finding.Severity
+	}
+	known := map[report]bool{}
+	for _, f := range reported {
+		known[report{f.Path, f.Severity}] = true
+	}
+	merged := replayed{index: map[finding.Break]int{}}
 	for _, old := range past.Versions {
 		if !inWindow(old, c.Replay, now) || old.Latest && schema.Same(old.Schema, a.Candidate) {
 			continue
@@ -55,16 +62,21 @@ func (a *audience) replay(c reading, reported []finding.Finding) []finding.Findi
 			harms = a.blame(harms, c.old, at)
 		}
 		for _, f := range harms {
-			if !slices.ContainsFunc(reported, func(other finding.Finding) bool { return other.Path == f.Path && other.Severity == f.Severity }) {
-				findings = addReplayed(findings, c, f, old)
+			if !known[report{f.Path, f.Severity}] {
+				merged.add(c, f, old)
 			}
 		}
 	}
-	return findings
+	return merged.findings
 }
 
-// addReplayed merges a fact that holds against several versions, which come oldest first.
-func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old trial.Earlier) []finding.Finding {
+// replayed merges a fact that holds against several versions, which come oldest first.
+type replayed struct {
+	findings []finding.Finding
+	index    map[finding.Break]int
+}
+
+func (r *replayed) add(c reading, f finding.Finding, old trial.Earlier) {
 	if c.Reader.File == "" || f.Rule == unknownField.ID {
 		f.Place = c.Place // the schema concerned is no file of this tree
 	}
@@ -74,17 +86,17 @@ func addReplayed(findings []finding.Finding, c reading, f finding.Finding, old t
 	if old.ID.Deleted {
 		f.Severity = f.Severity.AtMost(finding.Warning)
 	}
-	i := slices.IndexFunc(findings, sameBreak(f))
-	if i < 0 {
-		i, findings = len(findings), append(findings, f)
-	} else if findings[i].Severity == finding.Error {
+	i, known := r.index[f.Break()]
+	if !known {
+		i = len(r.findings)
+		r.index[f.Break()], r.findings = i, append(r.findings, f)
+	} else if r.findings[i].Severity == finding.Error {
 		f.Severity = finding.Error
 	}
-	f.Against = append(findings[i].Against, old.ID)
+	f.Against = append(r.findings[i].Against, old.ID)
 	f.Breaks = fmt.Sprintf("%s, which reads with %s and meets records written with %s", c.Describe(), c.Reader.Describe(), finding.ListVersions(f.Against))
 	if c.Replay != nil {
 		f.Breaks += " (replay: " + config.FormatDuration(*c.Replay) + ")"
 	}
-	findings[i] = f
-	return findings
+	r.findings[i] = f
 }

@@ -87,6 +87,22 @@ type Finding struct {
 	Lasting bool `json:"-"`
 }
 
+// Break is what a finding is about. The new value is left out: one more edit to a place
+// that was broken already breaks nobody else.
+type Break struct{ rule, path, old string }
+
+// Break returns what the finding is about.
+func (f Finding) Break() Break { return Break{f.Rule, f.Path, f.Old} }
+
+// BreaksOf returns the set of the findings' breaks.
+func BreaksOf(findings []Finding) map[Break]bool {
+	breaks := make(map[Break]bool, len(findings))
+	for _, f := range findings {
+		breaks[f.Break()] = true
+	}
+	return breaks
+}
+
 // IsRefusal reports whether the registry refuses the change for this.
 func (f Finding) IsRefusal() bool { return f.Kind == Compatibility }
 

@@ -43,7 +43,7 @@ func (t *Trial) Run() Verdict {
 	if t.Outlines == nil {
 		t.Outlines = outline.Cache{}
 	}
-	t.declaresMeaning = sync.OnceValue(func() bool { return t.Meaning.DeclaredIn(t.Outlines.Of(t.Candidate)) })
+	t.declaresMeaning = sync.OnceValue(func() bool { return t.Meaning.DeclaredIn(t.Outlines.Of(t.Candidate).Outline()) })
 	v := Verdict{Accepts: true}
 	tally := tally{Trial: t}
 	previous := latest(t.History)
@@ -109,19 +109,15 @@ func (t *Trial) weigh(findings []finding.Finding, old Earlier, direction finding
 }
 
 // inheritance returns a test of whether the heir has the same finding against the version.
-// The new value is left out: one more edit to a place that was broken already breaks nobody else.
 func (t *Trial) inheritance(old Earlier, compare func(heir schema.Schema) []finding.Finding) func(finding.Finding) bool {
-	var known map[[3]string]bool
+	var known map[finding.Break]bool
 	return func(f finding.Finding) bool {
 		if t.Heir == nil || schema.Same(t.Heir, old.Schema) {
 			return false
 		}
 		if known == nil {
-			known = map[[3]string]bool{}
-			for _, own := range compare(t.Heir) {
-				known[[3]string{own.Rule, own.Path, own.Old}] = true
-			}
+			known = finding.BreaksOf(compare(t.Heir))
 		}
-		return known[[3]string{f.Rule, f.Path, f.Old}]
+		return known[f.Break()]
 	}
 }

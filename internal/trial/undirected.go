@@ -16,7 +16,7 @@ func (t *Trial) compareMeaning(old *Earlier, tally *tally) (misread bool) {
 		return false
 	}
 	compare := func(current schema.Schema) []finding.Finding {
-		return t.Meaning.Between(t.Outlines.With(old.Schema), t.Outlines.With(current), old.Latest)
+		return t.Meaning.Between(t.Outlines.Of(old.Schema), t.Outlines.Of(current), old.Latest)
 	}
 	findings := compare(t.Candidate)
 	misread = harmful(findings)
@@ -66,12 +66,12 @@ func (t *Trial) review(previous *Earlier, tally *tally) []finding.Finding {
 	var before schema.Schema
 	var oldOutline []schema.Element
 	if previous != nil && previous.Schema.Type() == t.Candidate.Type() {
-		before, oldOutline = previous.Schema, t.Outlines.Of(previous.Schema)
+		before, oldOutline = previous.Schema, t.Outlines.Of(previous.Schema).Outline()
 	}
 	findings := slices.Concat(
 		t.Candidate.Review(before),
-		outline.ChangedDocs(outline.Pairs(oldOutline, t.Outlines.Of(t.Candidate))),
-		outline.AddedSecrets(oldOutline, t.Outlines.Of(t.Candidate)))
+		outline.ChangedDocs(outline.Pairs(oldOutline, t.Outlines.Of(t.Candidate).Outline())),
+		outline.AddedSecrets(oldOutline, t.Outlines.Of(t.Candidate).Outline()))
 	inherited := t.inheritance(Earlier{}, func(heir schema.Schema) []finding.Finding { return heir.Review(nil) })
 	var kept []finding.Finding
 	for _, f := range t.Rate(findings) {
