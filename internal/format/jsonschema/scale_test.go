@@ -91,6 +91,13 @@ func TestABreakBehindManyAliasesIsFound(t *testing.T) {
 	}
 }
 
+func TestDozensOfPatternsAreDecided(t *testing.T) {
+	old, candidate := narrowing(t, `{"additionalProperties": false, "patternProperties": {`+repeated(40, `"^name@_[a-z]+$": {"type": "string"}`)+`, "^z": LEAF}}`)
+	if narrowed, widened := summary(backward(old, candidate)), summary(forward(old, candidate)); narrowed != `unchecked-change * {"z":0.5}` || widened != "" {
+		t.Errorf("the narrowing gives %.300s, and the widening %.300s", narrowed, widened)
+	}
+}
+
 func TestALongChainOfFilesFinishes(t *testing.T) {
 	const length = 1990
 	version := func(leaf string) schema.Schema {

@@ -5,8 +5,12 @@ import (
 	"strings"
 )
 
+// queriesPerListing is the budget for listing a subschema's violations, which may seek a name for each pair of its patterns.
+const queriesPerListing = 10
+
 func (w *walker) walkCase(flat []*node, reader *node) []*Gap {
 	var gaps []*Gap
+	w.steps = queriesPerListing * w.perQuery
 	violations := w.violations(flat, reader)
 	w.stumped = false // what it hid is among the violations, as a vague one
 	complete := w.spend(0)

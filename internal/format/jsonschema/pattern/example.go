@@ -47,7 +47,7 @@ func (w Wanted) Example(spend func(steps int) bool) (text string, found, certain
 			if !spend(3 + len(key)/4 + size/256) {
 				return "", false, false
 			}
-			if !seen[key] {
+			if !seen[key] && !next.isHopeless(machines) {
 				seen[key] = true
 				queue = append(queue, next)
 			}
@@ -99,6 +99,17 @@ func (p *prefix) isWanted(machines []machine) bool {
 		}
 	}
 	return true
+}
+
+// isHopeless reports whether an unwanted pattern has matched, or a wanted one that must start at the beginning has failed.
+func (p *prefix) isHopeless(machines []machine) bool {
+	for i, m := range machines {
+		t := p.threads[i]
+		if t.matched && !m.wanted || m.wanted && !t.matched && len(t.waiting) == 0 && m.program.StartCond()&syntax.EmptyBeginText != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // key is equal for prefixes that have the same wanted continuations.
