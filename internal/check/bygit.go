@@ -44,9 +44,8 @@ func (r *review) gitVersions() ([]history.Version, error) {
 	if g.base == nil || !own {
 		return nil, nil
 	}
-	base := g.baseVersion(item)
 	if g.options.History == BaseHistory || r.standard.Level() == schema.None {
-		if base != nil {
+		if base := g.baseVersion(item); base != nil {
 			return []history.Version{*base}, nil
 		}
 		if item.old == nil {
@@ -55,8 +54,10 @@ func (r *review) gitVersions() ([]history.Version, error) {
 		query.Limit = 1
 	}
 	chain, err := r.walk(query)
-	if err != nil && base != nil {
-		return []history.Version{*base}, err
+	if err != nil {
+		if base := g.baseVersion(item); base != nil {
+			return []history.Version{*base}, err
+		}
 	}
 	r.reportSkipped(chain.Skipped)
 	if chain.Cut == nil || item.old == nil && len(chain.Versions) == 0 {

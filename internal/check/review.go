@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/history"
@@ -131,7 +132,7 @@ func (r *review) try(candidate schema.Schema, versions []trial.Earlier, heir sch
 func (s *Subject) record(v trial.Verdict, versions []trial.Earlier) {
 	s.RegistryAccepts, s.Combinations, s.Rollout = &v.Accepts, v.Combinations, v.Combinations.Rollout()
 	s.Findings = append(s.Findings, v.Findings...)
-	s.Compared = nil
+	s.Compared = slices.Grow([]finding.Version(nil), len(versions))
 	for _, old := range versions {
 		s.Compared = append(s.Compared, old.ID)
 	}

@@ -20,6 +20,7 @@ type moveIndex struct {
 
 // moves holds the schema files that commits added and deleted.
 type moves struct {
+	// addedAt holds each commit's files by name.
 	addedAt map[int][]string
 	// deleted is newest first.
 	deleted []git.Change
@@ -46,6 +47,9 @@ func (g *Git) findMoves(folders []string) (*moves, error) {
 			}
 		}
 	}
+	for _, files := range found.addedAt {
+		slices.Sort(files)
+	}
 	slices.SortStableFunc(found.deleted, func(a, b git.Change) int { return a.Index - b.Index })
 	return found, nil
 }
@@ -57,7 +61,8 @@ func (w *walk) followRename(added int) error {
 		return err
 	}
 	var origins map[string]string
-	if files := all.addedAt[added]; slices.Contains(files, w.file) {
+	files := all.addedAt[added]
+	if _, inFolders := slices.BinarySearch(files, w.file); inFolders {
 		origins, err = w.moves.origins.Get(added, func() (map[string]string, error) { return w.renames(added, files) })
 	} else {
 		origins, err = w.renames(added, []string{w.file}) // an earlier rename led out of today's folders

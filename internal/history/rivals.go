@@ -18,7 +18,13 @@ import (
 type rivalIndex struct {
 	byChoice    memo.Map[[3]string, []string]
 	everUnder   memo.Map[string, []string]
+	everAbove   memo.Map[depthIn, []string]
 	everDefined memo.Map[string, []string]
+}
+
+type depthIn struct {
+	folder string
+	depth  int
 }
 
 // rivalsOf lists the files nearer than the chosen one that supplied the need in any commit.
@@ -28,17 +34,12 @@ func (g *Git) rivalsOf(log *git.History, choice resolve.Choice) ([]string, error
 		return nil, nil
 	}
 	return g.rivals.byChoice.Get([3]string{folder, choice.Path, choice.Need.Name}, func() ([]string, error) {
-		// A supplier in another top folder is far from all; what is nearer lies in the referrer's.
-		scope := resolve.CommonFolder(choice.Referrer, choice.Path)
-		if scope == "." {
-			scope, _, _ = strings.Cut(folder, "/")
-		}
-		files, err := g.filesEverUnder(log, scope)
+		files, err := g.filesEverAround(log, choice)
 		if err != nil {
 			return nil, err
 		}
 		format := schema.SyntaxOf(choice.Path).Type()
-		nearer := slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		nearer := slices.DeleteFunc(files, func(file string) bool {
 			return schema.SyntaxOf(file).Type() != format || resolve.CompareNearness(choice.Referrer, file, choice.Path) >= 0
 		})
 		supplies, err := parallel.Map(nearer, func(file string) (bool, error) { return g.everSupplied(log, file, choice.Need) })
@@ -50,6 +51,29 @@ func (g *Git) rivalsOf(log *git.History, choice resolve.Choice) ([]string, error
 		}
 		return rivals, err
 	})
+}
+
+// filesEverAround narrows down the files that can be nearer than the chosen one, so that each folder need not look at all:
+// those on the referrer's side of the folder that the two share, and those that lie less deep in it.
+func (g *Git) filesEverAround(log *git.History, choice resolve.Choice) ([]string, error) {
+	shared := resolve.CommonFolder(choice.Referrer, choice.Path)
+	side, _, _ := strings.Cut(strings.TrimPrefix(path.Dir(choice.Referrer), shared+"/"), "/")
+	if shared == "." {
+		// A supplier in another top folder is far from all; what is nearer lies in the referrer's.
+		files, err := g.filesEverUnder(log, side)
+		return slices.Clone(files), err
+	}
+	files, err := g.filesEverUnder(log, shared)
+	if err != nil {
+		return nil, err
+	}
+	depth := strings.Count(choice.Path, "/")
+	above, _ := g.rivals.everAbove.Get(depthIn{shared, depth}, func() ([]string, error) {
+		return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return strings.Count(file, "/") >= depth }), nil
+	})
+	from, _ := slices.BinarySearch(files, shared+"/"+side+"/")
+	to, _ := slices.BinarySearch(files, shared+"/"+side+string('/'+1))
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(above, files[from:to])))), nil
 }
 
 func (g *Git) filesEverUnder(log *git.History, folder string) ([]string, error) {
