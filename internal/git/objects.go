@@ -1,16 +1,13 @@
 package git
 
 import (
-	"bufio"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 type object struct {
@@ -57,7 +54,7 @@ func (r *Repository) object(id string) (object, error) {
 	if !r.isHash(id) {
 		return object{}, &Error{Message: fmt.Sprintf("%q is not an object ID", id)}
 	}
-	if r.library != nil && (!r.library.slow || !r.hasProgram()) {
+	if r.readsByLibrary() {
 		found, err := r.library.object(id)
 		if err == nil || errors.Is(err, errMissing) && !r.hasProgram() {
 			return found, err
@@ -67,6 +64,10 @@ func (r *Repository) object(id string) (object, error) {
 		}
 	}
 	return r.batch.object(r, id)
+}
+
+func (r *Repository) readsByLibrary() bool {
+	return r.library != nil && (!r.library.slow || !r.hasProgram())
 }
 
 func damaged(id string, cause error) *Error {
@@ -90,91 +91,4 @@ func hashBlob(hashSize int, content []byte) string {
 	digest.Write([]byte("blob " + strconv.Itoa(len(content)) + "\x00"))
 	digest.Write(content)
 	return hex.EncodeToString(digest.Sum(nil))
-}
-
-// batch reads objects through one `git cat-file`, started when it is first needed.
-type batch struct {
-	mu       sync.Mutex
-	process  *process
-	requests io.Writer
-	replies  *bufio.Reader
-}
-
-func (b *batch) object(r *Repository, id string) (object, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.process == nil {
-		p := r.command("cat-file", "--batch").offline()
-		if err := b.start(p); err != nil {
-			return object{}, p.failure(err)
-		}
-	}
-	p := b.process
-	found, err := b.request(id)
-	if err == nil || errors.Is(err, errMissing) {
-		return found, err
-	}
-	b.stop()
-	// Older versions of git die when they may not fetch a promised object.
-	if r.ctx.Err() == nil && strings.Contains(p.stderr.String(), "promisor remote") {
-		return object{}, errMissing
-	}
-	return object{}, p.failure(err)
-}
-
-func (b *batch) start(p *process) error {
-	requests, err := p.StdinPipe()
-	if err != nil {
-		return err
-	}
-	replies, err := p.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := p.Start(); err != nil {
-		return err
-	}
-	b.process, b.requests, b.replies = p, requests, bufio.NewReaderSize(replies, 64<<10)
-	return nil
-}
-
-func (b *batch) request(id string) (object, error) {
-	if _, err := io.WriteString(b.requests, id+"\n"); err != nil {
-		return object{}, err
-	}
-	header, err := b.replies.ReadString('\n')
-	if err != nil {
-		return object{}, err
-	}
-	fields := strings.Fields(header)
-	if len(fields) != 3 {
-		return object{}, errMissing
-	}
-	size, err := strconv.ParseInt(fields[2], 10, 64)
-	if err != nil {
-		return object{}, err
-	}
-	found, err := readObject(fields[1], size, b.replies)
-	if err != nil {
-		return object{}, err
-	}
-	if int64(len(found.data)) < size {
-		b.stop() // cheaper than skipping the rest
-		return found, nil
-	}
-	_, err = b.replies.Discard(1)
-	return found, err
-}
-
-func (b *batch) stop() {
-	if b.process != nil {
-		b.process.kill()
-		b.process = nil
-	}
-}
-
-func (b *batch) close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.stop()
 }

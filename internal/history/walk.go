@@ -61,9 +61,13 @@ func (w *walk) step() (more bool, err error) {
 	return true, nil
 }
 
+func (w *walk) changesOf(file string) ([]git.Change, error) {
+	return w.changes.Get(file, func() ([]git.Change, error) { return w.log.Changes(file) })
+}
+
 // lastChange returns the newest change to a file at or before the walk's index.
 func (w *walk) lastChange(file string) (*git.Change, error) {
-	changes, err := w.changes.Get(file, func() ([]git.Change, error) { return w.log.Changes(file) })
+	changes, err := w.changesOf(file)
 	i := sort.Search(len(changes), func(i int) bool { return changes[i].Index >= w.index })
 	if err != nil || i == len(changes) {
 		return nil, err

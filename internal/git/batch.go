@@ -1,0 +1,159 @@
+package git
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// batch reads objects through one `git cat-file`, started when it is first needed.
+type batch struct {
+	mu       sync.Mutex
+	process  *process
+	requests io.Writer
+	replies  *bufio.Reader
+	// ahead holds each object that was read ahead, until it is asked for.
+	ahead sync.Map
+}
+
+const (
+	// maxRequests fit in the smallest pipe, since git reads no more while its replies wait.
+	maxRequests   = 50
+	maxAheadBytes = 8 << 20
+)
+
+// ReadAhead reads the new content of some changes in few exchanges with git, since waiting
+// for each costs more than reading it. Call the result to drop what was not asked for.
+func (r *Repository) ReadAhead(changes []Change) (release func()) {
+	var ids []string
+	for _, change := range changes {
+		if r.isHash(change.New) && !r.readsByLibrary() {
+			ids = append(ids, change.New)
+		}
+	}
+	budget := maxAheadBytes
+	for some := range slices.Chunk(ids, maxRequests) {
+		if len(some) == 1 || !r.batch.readAhead(r, some, &budget) {
+			break
+		}
+	}
+	return func() {
+		for _, id := range ids {
+			r.batch.ahead.Delete(id)
+		}
+	}
+}
+
+// readAhead gives up at any trouble, which is reported to whoever asks for the object.
+func (b *batch) readAhead(r *Repository, ids []string, budget *int) (complete bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.start(r) != nil {
+		return false
+	}
+	_, err := io.WriteString(b.requests, strings.Join(ids, "\n")+"\n")
+	for ; err == nil && b.process != nil && len(ids) > 0 && *budget > 0; ids = ids[1:] {
+		var found object
+		if found, err = b.reply(); err == nil {
+			b.ahead.Store(ids[0], found)
+			*budget -= len(found.data)
+		}
+	}
+	if err != nil || len(ids) > 0 {
+		b.stop() // the replies that are left must not answer later requests
+		return false
+	}
+	return true
+}
+
+func (b *batch) object(r *Repository, id string) (object, error) {
+	if found, ok := b.ahead.LoadAndDelete(id); ok {
+		return found.(object), nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.start(r); err != nil {
+		return object{}, err
+	}
+	p := b.process
+	found, err := b.request(id)
+	if err == nil || errors.Is(err, errMissing) {
+		return found, err
+	}
+	b.stop()
+	// Older versions of git die when they may not fetch a promised object.
+	if r.ctx.Err() == nil && strings.Contains(p.stderr.String(), "promisor remote") {
+		return object{}, errMissing
+	}
+	return object{}, p.failure(err)
+}
+
+// start does nothing where git is running.
+func (b *batch) start(r *Repository) error {
+	if b.process != nil {
+		return nil
+	}
+	p := r.command("cat-file", "--batch").offline()
+	requests, err := p.StdinPipe()
+	if err != nil {
+		return p.failure(err)
+	}
+	replies, err := p.StdoutPipe()
+	if err == nil {
+		err = p.Start()
+	}
+	if err != nil {
+		return p.failure(err)
+	}
+	b.process, b.requests, b.replies = p, requests, bufio.NewReaderSize(replies, 64<<10)
+	return nil
+}
+
+func (b *batch) request(id string) (object, error) {
+	if _, err := io.WriteString(b.requests, id+"\n"); err != nil {
+		return object{}, err
+	}
+	return b.reply()
+}
+
+func (b *batch) reply() (object, error) {
+	header, err := b.replies.ReadString('\n')
+	if err != nil {
+		return object{}, err
+	}
+	fields := strings.Fields(header)
+	if len(fields) != 3 {
+		return object{}, errMissing
+	}
+	size, err := strconv.ParseInt(fields[2], 10, 64)
+	if err != nil {
+		return object{}, err
+	}
+	found, err := readObject(fields[1], size, b.replies)
+	if err != nil {
+		return object{}, err
+	}
+	if int64(len(found.data)) < size {
+		b.stop() // cheaper than skipping the rest
+		return found, nil
+	}
+	_, err = b.replies.Discard(1)
+	return found, err
+}
+
+func (b *batch) stop() {
+	if b.process != nil {
+		b.process.kill()
+		b.process = nil
+	}
+}
+
+func (b *batch) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stop()
+}
