@@ -37,6 +37,17 @@ type indexSource struct {
 	entries []indexEntry
 }
 
+// read takes a file from the disk where it is there as staged, which is much cheaper than unpacking it.
+func (s *indexSource) read(e entry) ([]byte, error) {
+	onDisk := disk{s.repo.root, s.repo.config.hashSize()}
+	if found, _ := onDisk.stat(e.path); found.kind == regular {
+		if data, err := onDisk.read(found); err == nil && hashBlob(onDisk.hashSize, data) == e.id {
+			return data, nil
+		}
+	}
+	return s.stored.read(e)
+}
+
 func (r *Repository) readIndex() (*indexSource, error) {
 	if r.bare {
 		return nil, &Error{Message: r.gitDir + " is a bare repository, without a work tree or an index"}
