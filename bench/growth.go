@@ -19,9 +19,31 @@ func (b *bench) moreContracts() {
 	b.grow("Hook, 10,000 contracts", small, large, project.hook)
 	b.grow("`check --all`, 10,000 contracts", small, large, checkAll)
 	small, large = b.protoProject(1000), b.protoProject(10_000)
+	small.change(1)
+	large.change(1)
+	b.grow("10,000 .proto files, one changed", small, large, func(p project) job { return p.check(1) })
 	small.change(small.Files)
 	large.change(large.Files)
 	b.grow("10,000 .proto files, all changed", small, large, func(p project) job { return p.check(p.Files) })
+}
+
+func (b *bench) moreSubjects() {
+	const versions, changed = 20, 10
+	sized := func(files int) project {
+		content := func(file, version int) string { return avroEvent(file, version, 15, version+1, false) }
+		// With a registry, git's older versions are not read, so only the latest is committed.
+		p := b.generate(gittest.Workload{
+			Files: files, Versions: 1, Commits: 1,
+			Content: func(file, version int) string { return content(file, versions-1+version) },
+		}, nil)
+		p.serve(versions, content)
+		p.change(changed)
+		return p
+	}
+	small, large := sized(1000), sized(10_000)
+	defer small.server.Close()
+	defer large.server.Close()
+	b.grow("Registry, 10 of 10,000 subjects changed", small, large, func(p project) job { return p.check(changed, "--require-registry") })
 }
 
 func (b *bench) moreVersions() {

@@ -19,20 +19,26 @@ const curlLoop = `for body in "$1"/*; do
     "$SCHEMA_REGISTRY_URL/compatibility/subjects/${body##*/}/versions" || exit
 done`
 
+// serve starts a registry that holds so many versions of each file, and points the project at it.
+func (p *project) serve(versions int, content func(file, version int) string) {
+	p.server = registrytest.Listen(registrytest.Confluent8)
+	for file := range p.Files {
+		for version := range versions {
+			p.server.Seed(subject(file), registry.Schema{Text: content(file, version)})
+		}
+	}
+	p.server.Inject(registrytest.Fault{Hook: func(registrytest.Request) { time.Sleep(latency) }})
+	p.CommitFile("schemagate.yaml", "version: 1\ncontracts:\n  - files: contracts/**/*.avsc\n    subject: \"{stem}\"\n")
+	p.Commit("Change no contract")
+	p.Env["SCHEMA_REGISTRY_URL"] = p.server.URL
+}
+
 func (b *bench) registry() {
 	const changed = 10
 	p := b.avroProject(avroShape{files: 1000, versions: 20, commits: 1000})
-	server := registrytest.Listen(registrytest.Confluent8)
+	p.serve(p.Versions, p.Content)
+	server := p.server
 	defer server.Close()
-	for file := range p.Files {
-		for version := range p.Versions {
-			server.Seed(subject(file), registry.Schema{Text: p.Content(file, version)})
-		}
-	}
-	server.Inject(registrytest.Fault{Hook: func(registrytest.Request) { time.Sleep(latency) }})
-	p.CommitFile("schemagate.yaml", "version: 1\ncontracts:\n  - files: contracts/**/*.avsc\n    subject: \"{stem}\"\n")
-	p.Commit("Change no contract")
-	p.Env["SCHEMA_REGISTRY_URL"] = server.URL
 	requests := func(j job) int {
 		server.ResetLog()
 		b.once(j, false)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/schemagate/schemagate/internal/git/gittest"
+	"github.com/schemagate/schemagate/internal/registry/registrytest"
 )
 
 const (
@@ -18,6 +19,8 @@ type project struct {
 	*gittest.Repo
 	gittest.Workload
 	binary string
+	// server is nil for a project without a registry.
+	server *registrytest.Server
 }
 
 // generate commits the shared files and then the workload, and packs them as a server would for a clone.
@@ -29,7 +32,7 @@ func (b *bench) generate(w gittest.Workload, shared gittest.Files) project {
 	}
 	repo.Import(w.History)
 	repo.Git("repack", "-a", "-d", "-f", "-q", "--window=3")
-	return project{repo, w, b.binary}
+	return project{Repo: repo, Workload: w, binary: b.binary}
 }
 
 // avroShape describes contracts that grow from 15 to 35 fields over their versions.
