@@ -220,6 +220,20 @@ func TestAnyOrderIsNotAdvisedBesideABreakOfAnOlderVersion(t *testing.T) {
 	run(t, repo, 0, "check", "--history", "base").says("any order")
 }
 
+func TestALostVersionAtTheBaseIsNoPass(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1, moneyFile: moneyV1})
+	blob := repo.Git("rev-parse", "main:"+orderFile)
+	repo.Remove(".git/objects/" + blob[:2] + "/" + blob[2:])
+	repo.Write(orderFile, orderRequired)
+	for _, depth := range []string{"full", "base"} {
+		o := runJSON(t, repo, 6, "check", "--history", depth).says(blob)
+		equal(t, "the verdict", o.subject("order").RegistryAccepts, nil)
+	}
+	run(t, repo, 6, "diff")
+	repo.Write(moneyFile, valueAsInt)
+	runJSON(t, repo, 1, "check").says(blob)
+}
+
 func TestShallowClones(t *testing.T) {
 	origin, _ := mainWith(t, gittest.Files{orderFile: valueAsString}, gittest.Files{orderFile: orderV1}, gittest.Files{"README.md": "x"})
 	clone := origin.Clone("--depth", "1")

@@ -99,7 +99,7 @@ func (s *survey) versions() error {
 		return err
 	}
 	stored = slices.DeleteFunc(slices.Clone(stored), func(v registry.Version) bool { return v.Deleted })
-	line := lineageOf(s.ctx, s.gate, s.log, s.item)
+	line := lineageOf(s.ctx, s.gate, s.log, s.item.Contract, s.item.Graph())
 	explained := make([]bool, len(stored))
 	for i, version := range stored {
 		if explained[i] = s.standing.Match != nil && version.ID == s.standing.Match.ID; !explained[i] {

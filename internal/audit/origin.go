@@ -24,8 +24,8 @@ type lineage struct {
 	chains memo.Map[bool, history.Chain]
 }
 
-func lineageOf(ctx context.Context, gate *check.Gate, log *history.Git, item *check.Item) *lineage {
-	return &lineage{ctx: ctx, live: gate.Live(), log: log, contract: item.Contract, graph: item.Graph}
+func lineageOf(ctx context.Context, gate *check.Gate, log *history.Git, c *contract.Contract, graph *resolve.Graph) *lineage {
+	return &lineage{ctx: ctx, live: gate.Live(), log: log, contract: c, graph: graph}
 }
 
 // origin returns the first version in git with the stored content, or nil.

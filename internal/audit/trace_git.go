@@ -106,7 +106,7 @@ func (s *search) ofSubject(stored *registry.Version) ([]*lineage, error) {
 	var lines []*lineage
 	for _, item := range s.gate.Items {
 		if _, name := registry.SplitContext(item.Subject); name == wanted {
-			lines = append(lines, lineageOf(s.ctx, s.gate, s.log, item))
+			lines = append(lines, lineageOf(s.ctx, s.gate, s.log, item.Contract, item.Graph()))
 		}
 	}
 	return lines, nil
@@ -119,11 +119,11 @@ func (s *search) ofFormat(stored *registry.Version) ([]*lineage, error) {
 			return nil, err
 		}
 		for _, item := range s.gate.Items {
-			s.all = append(s.all, lineageOf(s.ctx, s.gate, s.log, item))
+			s.all = append(s.all, lineageOf(s.ctx, s.gate, s.log, item.Contract, item.Graph()))
 		}
 		for _, file := range deleted {
 			gone := &contract.Contract{Subject: stored.Subject, File: file, Type: schema.SyntaxOf(file).Type()}
-			s.all = append(s.all, lineageOf(s.ctx, s.gate, s.log, &check.Item{Contract: gone}))
+			s.all = append(s.all, lineageOf(s.ctx, s.gate, s.log, gone, nil))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(s.all), func(line *lineage) bool { return line.contract.Type != stored.Type }), nil

@@ -23,7 +23,7 @@ func (r *review) judgeAudience() {
 func (r *review) audienceCase(candidate schema.Schema) audience.Case {
 	timeline := sync.OnceValues(r.timeline)
 	return audience.Case{
-		Contract: r.item.Contract, Graph: r.item.Graph, Candidate: candidate, Old: r.item.oldContract(),
+		Contract: r.item.Contract, Graph: r.item.Graph(), Candidate: candidate, Old: r.item.oldContract(),
 		Touched: r.touched, Standard: r.standard, Outlines: r.outlines, Timeline: timeline, Rate: r.rate, Fault: r.fault,
 		Replaced:  func() schema.Schema { return r.replaced(candidate, timeline) },
 		Committed: func() (history.Chain, error) { return r.committedVersions("") },

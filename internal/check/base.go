@@ -1,14 +1,15 @@
 package check
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
+	"github.com/schemagate/schemagate/internal/config"
 	"github.com/schemagate/schemagate/internal/contract"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/history"
-	"github.com/schemagate/schemagate/internal/parallel"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
 )
@@ -20,7 +21,7 @@ type baseline struct {
 	set     *contract.Set
 	removed []*baseItem
 	// configFault says why the base's own config could not be used, and configUnknown that no earlier one could either.
-	configFault   error
+	configFault   *config.Error
 	configUnknown bool
 	elsewhere     func() []environmentEdit
 }
@@ -28,14 +29,14 @@ type baseline struct {
 // baseItem is one contract of the base.
 type baseItem struct {
 	*contract.Contract
-	graph *resolve.Graph
-	// schema is nil if the base's version does not parse.
-	schema   func() (schema.Schema, []finding.Finding)
+	// graph is nil if the files could not be read, and schema also if they do not parse.
+	graph    func() *resolve.Graph
+	schema   func() schema.Schema
 	selected bool
 }
 
-// findBase returns nil where no base is wanted.
-func (g *Gate) findBase() (*baseline, error) {
+// findBase needs only the candidate's config, so it can run while the contracts are listed. It returns nil where no base is wanted.
+func (g *Gate) findBase(declared *contract.Set) (*baseline, error) {
 	if g.options.History == NoHistory {
 		return nil, nil
 	}
@@ -43,16 +44,20 @@ func (g *Gate) findBase() (*baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.openBase(found)
+	return g.openBase(found, declared)
 }
 
-func (g *Gate) openBase(found git.Base) (*baseline, error) {
+func (g *Gate) openBase(found git.Base, declared *contract.Set) (*baseline, error) {
 	tree, err := g.Repository.Tree(found.Commit)
 	if err != nil {
 		return nil, err
 	}
 	base := &baseline{Base: found, tree: tree, elsewhere: sync.OnceValue(g.editsElsewhere)}
-	return base, g.discoverBase(base)
+	base.set, err = g.discoverAs(declared, tree, tree)
+	if fault, broken := errors.AsType[*config.Error](err); broken {
+		base.configFault, err = fault, nil
+	}
+	return base, err
 }
 
 // loadBase takes what findBase returned, and settles how each item differs from the base.
@@ -77,7 +82,7 @@ func (g *Gate) loadBase(base *baseline, err error) error {
 		return err
 	}
 	found.Tip, found.Ref, found.ChosenBy = found.Commit, "HEAD~1", found.ChosenBy+", which is HEAD itself"
-	if base, err = g.openBase(found); err != nil {
+	if base, err = g.openBase(found, g.Set); err != nil {
 		return err
 	}
 	return g.useBase(base)
@@ -86,77 +91,97 @@ func (g *Gate) loadBase(base *baseline, err error) error {
 func (g *Gate) forgetBase() {
 	g.base, g.inventory.Base = nil, nil
 	for _, item := range g.Items {
-		item.old, item.moved, item.Change = nil, nil, Changed
+		item.old, item.moved = nil, nil
 	}
 }
 
-func (g *Gate) useBase(base *baseline) error {
+func (g *Gate) useBase(base *baseline) (err error) {
+	if base.configFault != nil {
+		if err := g.standInForConfig(base); err != nil {
+			return err
+		}
+	}
 	contracts := g.splitByRecord(base.set.Contracts)
 	g.readAsDeclared(contracts)
-	olds, err := parallel.Map(contracts, func(c *contract.Contract) (*baseItem, error) { return g.loadBaseItem(base, c) })
-	if err == nil {
-		base.removed, err = g.pair(base, olds)
+	olds := make([]*baseItem, len(contracts))
+	for i, c := range contracts {
+		olds[i] = &baseItem{Contract: c}
+		g.forgetOld(base, olds[i])
 	}
-	if err != nil {
+	if base.removed, err = g.pair(base, olds); err != nil {
 		g.forgetBase()
 		return err
 	}
 	g.base, g.inventory.Base, g.inventory.BaseConfigUnknown = base, base.set, base.configUnknown
-	parallel.Each(g.Items, func(item *Item) { item.Change = changeOf(item) })
 	return nil
 }
 
-func (g *Gate) loadBaseItem(base *baseline, c *contract.Contract) (*baseItem, error) {
-	graph, err := base.set.Graph(c, c.File, g.fetchIfPossible)
-	if err != nil {
-		return nil, err
-	}
-	return &baseItem{Contract: c, graph: graph, schema: sync.OnceValues(func() (schema.Schema, []finding.Finding) {
-		options := c.LinkOptions()
+// forgetOld is forget for a contract of the base.
+func (g *Gate) forgetOld(base *baseline, old *baseItem) {
+	old.graph = sync.OnceValue(func() *resolve.Graph {
+		graph, err := base.set.Graph(old.Contract, old.File, g.fetchIfPossible)
+		g.fail("", err)
+		return graph
+	})
+	old.schema = sync.OnceValue(func() schema.Schema {
+		if old.graph() == nil {
+			return nil
+		}
+		options := old.LinkOptions()
 		options.Lenient = true
-		return g.catalog.Library.Link(graph, c.Type, options)
-	})}, nil
+		linked, _ := g.catalog.Library.Link(old.graph(), old.Type, options)
+		return linked
+	})
 }
 
-// sameFiles reports whether the item's files are byte for byte the base's.
+// hasFiles reports whether a graph, which may be nil, is byte for byte the base's.
+func (b *baseItem) hasFiles(graph *resolve.Graph) bool {
+	return graph != nil && b != nil && b.graph() != nil && b.graph().Key == graph.Key
+}
+
 func (i *Item) sameFiles() bool {
-	return i.old != nil && i.Graph != nil && i.Graph.Key == i.old.graph.Key && i.Settings.Record == i.old.Settings.Record
+	return i.old.hasFiles(i.Graph()) && i.Settings.Record == i.old.Settings.Record
 }
 
-func changeOf(item *Item) Change {
+// changeOf says how the item differs from the base. Without one, every item counts as changed.
+func (g *Gate) changeOf(item *Item) Change {
 	switch {
+	case g.base == nil:
+		return Changed
 	case item.old == nil:
 		return New
 	case item.sameFiles():
 		return Unchanged
 	}
-	candidate, _ := item.link()
-	old, _ := item.old.schema()
-	if schema.Same(candidate, old) {
+	if candidate, _ := item.link(); schema.Same(candidate, item.old.schema()) {
 		return Unchanged
 	}
 	return Changed
 }
 
+// plainlyEdited reports what shows without parsing: that the item's own file is not the base's.
+func (g *Gate) plainlyEdited(item *Item) bool {
+	return item.old == nil || item.old.File != item.File || g.differs(item.File)
+}
+
 // edited reports whether any schema or config file differs from the base's.
 func (g *Gate) edited() bool {
-	return len(g.base.removed) > 0 || slices.ContainsFunc(configFiles(g.Set.Config, g.base.set.Config), g.differs) ||
-		slices.ContainsFunc(g.Items, func(item *Item) bool {
-			return !item.sameFiles() || g.inventory.SamplesEdited(item.Contract, item.oldContract()) || slices.ContainsFunc(item.OlderFiles, g.differs)
-		})
+	if len(g.base.removed) > 0 || slices.ContainsFunc(g.Items, g.plainlyEdited) || slices.ContainsFunc(configFiles(g.Set.Config, g.base.set.Config), g.differs) {
+		return true
+	}
+	g.readAll()
+	return slices.ContainsFunc(g.Items, func(item *Item) bool {
+		return !item.sameFiles() || g.inventory.SamplesEdited(item.Contract, item.oldContract()) || slices.ContainsFunc(item.OlderFiles, g.differs)
+	})
 }
 
 // baseVersion returns the base's version of the item, or nil if there is none that parses.
 func (g *Gate) baseVersion(item *Item) *history.Version {
-	if item.old == nil {
-		return nil
-	}
-	old, _ := item.old.schema()
-	if old == nil {
+	if item.old == nil || item.old.schema() == nil {
 		return nil
 	}
 	id := finding.Version{Source: finding.FromGit, Commit: g.base.Commit}
-	return &history.Version{ID: id, Schema: old}
+	return &history.Version{ID: id, Schema: item.old.schema()}
 }
 
 // differs reports whether a file is not as the base has it.

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"errors"
 	"io/fs"
 	"slices"
 
@@ -13,17 +12,11 @@ import (
 // maxEarlierConfigs bounds the search for a valid config behind a base whose own is broken.
 const maxEarlierConfigs = 20
 
-// discoverBase lists the base's contracts. A broken config there can be mended, but must not hide what the mending
-// loosens: the last valid one stands in for it, and the candidate's only where history gives none.
-func (g *Gate) discoverBase(base *baseline) (err error) {
-	base.set, err = g.discoverWithConfigOf(base.tree, base.tree)
-	fault, broken := errors.AsType[*config.Error](err)
-	if !broken {
-		return err
-	}
-	base.configFault = fault
-	for _, earlier := range g.Git(base.Commit).Before(fault.Place.File, maxEarlierConfigs) {
-		if base.set, err = g.discoverWithConfigOf(base.tree, earlier); err == nil {
+// standInForConfig lists the contracts of a base whose config is broken. That can be mended, but must not hide what the
+// mending loosens: the last valid config stands in for it, and the candidate's only where history gives none.
+func (g *Gate) standInForConfig(base *baseline) (err error) {
+	for _, earlier := range g.Git(base.Commit).Before(base.configFault.Place.File, maxEarlierConfigs) {
+		if base.set, err = g.discoverAs(g.Set, base.tree, earlier); err == nil {
 			return nil
 		}
 	}
@@ -32,9 +25,10 @@ func (g *Gate) discoverBase(base *baseline) (err error) {
 	return err
 }
 
-func (g *Gate) discoverWithConfigOf(tree, configured git.Tree) (*contract.Set, error) {
-	cfg, err := g.Set.Config, error(nil)
-	switch _, absent := g.Set.Tree.BlobID(cfg.File); {
+// discoverAs lists a tree's contracts by the config of another, which is found and applied as the candidate's is.
+func (g *Gate) discoverAs(candidate *contract.Set, tree, configured git.Tree) (*contract.Set, error) {
+	cfg, err := candidate.Config, error(nil)
+	switch _, absent := candidate.Tree.BlobID(cfg.File); {
 	case cfg.File == "":
 		cfg, err = g.configs.LoadFirst(configured, config.FileName)
 	case fs.ValidPath(cfg.File) && absent == nil:
@@ -45,7 +39,7 @@ func (g *Gate) discoverWithConfigOf(tree, configured git.Tree) (*contract.Set, e
 	}
 	environment, declared := cfg.Environments[g.options.Env]
 	if !declared {
-		environment = config.Environment{Context: g.Set.Environment.Context, SubjectPrefix: g.Set.Environment.SubjectPrefix}
+		environment = config.Environment{Context: candidate.Environment.Context, SubjectPrefix: candidate.Environment.SubjectPrefix}
 	}
 	return g.catalog.Discover(tree, cfg, environment)
 }

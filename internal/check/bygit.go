@@ -27,7 +27,7 @@ func (r *review) judgeByGit(candidate schema.Schema) {
 	}
 	v := r.try(candidate, trial.InSequence(versions), heir)
 	switch {
-	case r.item.Change == Unchanged:
+	case r.change == Unchanged:
 		r.RegistryAccepts = new(true) // registering the latest version again always succeeds
 	case v.Accepts && (err != nil || g.base == nil && g.options.History != NoHistory):
 		r.RegistryAccepts = nil
@@ -104,7 +104,7 @@ func (r *review) guardStaleBranch(candidate schema.Schema) {
 		r.trouble(err)
 		return
 	}
-	if graph == nil && r.item.old == nil || graph != nil && r.item.old != nil && graph.Key == r.item.old.graph.Key || schema.Same(atTip, candidate) {
+	if graph == nil && r.item.old == nil || r.item.old.hasFiles(graph) || schema.Same(atTip, candidate) {
 		return
 	}
 	if old := r.gate.baseVersion(r.item); old != nil && schema.Same(atTip, old.Schema) {

@@ -138,7 +138,7 @@ func (r *review) judgeAbsent(standing *Standing) error {
 // judgeRevert handles content that an older live version has: the registry returns that version, and checks nothing.
 func (r *review) judgeRevert(standing *Standing) {
 	base := r.gate.base
-	if r.item.Change != Unchanged {
+	if r.change != Unchanged {
 		i := slices.IndexFunc(standing.versions, func(version history.Version) bool { return version.ID.Version == standing.Latest.Version })
 		r.try(standing.candidate, trial.InSequence(standing.versions[i:i+1]), nil)
 	}
@@ -148,7 +148,7 @@ func (r *review) judgeRevert(standing *Standing) {
 		}
 	}
 	r.RegistryAccepts = new(true)
-	if r.item.Change == Unchanged && base.Tip != base.Commit {
+	if r.change == Unchanged && base.Tip != base.Commit {
 		return // a stale branch is behind the registry, and reverts nothing
 	}
 	f := reverted.At(r.place(), "", "this schema equals version %d of %s, so registering it returns that version and version %d stays the latest",
@@ -173,7 +173,7 @@ func (r *review) judgeLive(standing *Standing, settings registry.Settings) trial
 // asSent reads a JSON Schema as a bundle if it is sent as one because a file that it refers to has no subject.
 func (r *review) asSent(candidate schema.Schema) (sent schema.Schema, inline bool) {
 	item := r.item
-	if item.Type != schema.JSON || item.Inline() || len(item.Graph.Root.References) == 0 {
+	if item.Type != schema.JSON || item.Inline() || len(item.Graph().Root.References) == 0 {
 		return candidate, false
 	}
 	if request, err := r.gate.Request(item); err != nil || len(request.Schema.References) > 0 {
@@ -181,7 +181,7 @@ func (r *review) asSent(candidate schema.Schema) (sent schema.Schema, inline boo
 	}
 	options := item.LinkOptions()
 	options.Normalize, options.Inline = options.Normalize || r.RegistrySettings.Normalize, true
-	bundled, _ := r.gate.catalog.Library.Link(item.Graph, item.Type, options)
+	bundled, _ := r.gate.catalog.Library.Link(item.Graph(), item.Type, options)
 	return cmp.Or(bundled, candidate), bundled != nil
 }
 
@@ -209,7 +209,7 @@ func (r *review) inGroup(standing *Standing, settings registry.Settings) []histo
 // awaitingRelease returns the base's version if a release is still to register it.
 func (r *review) awaitingRelease(standing *Standing, live []trial.Earlier, inline bool) *history.Version {
 	base := r.gate.baseVersion(r.item)
-	if base == nil || r.item.Change == Unchanged {
+	if base == nil || r.change == Unchanged {
 		return nil
 	}
 	// Other metadata may mean another group.
@@ -218,7 +218,7 @@ func (r *review) awaitingRelease(standing *Standing, live []trial.Earlier, inlin
 	}
 	if options := r.item.old.LinkOptions(); inline || r.RegistrySettings.Normalize && !options.Normalize {
 		options.Lenient, options.Normalize, options.Inline = true, options.Normalize || r.RegistrySettings.Normalize, options.Inline || inline
-		base.Schema, _ = r.gate.catalog.Library.Link(r.item.old.graph, r.item.old.Type, options)
+		base.Schema, _ = r.gate.catalog.Library.Link(r.item.old.graph(), r.item.old.Type, options)
 	}
 	if base.Schema == nil || slices.ContainsFunc(standing.versions, func(version history.Version) bool { return schema.Same(version.Schema, base.Schema) }) {
 		return nil

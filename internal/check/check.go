@@ -18,27 +18,31 @@ func (g *Gate) Check() *Result {
 // reviewSelected does the work on each selected contract, and returns the outcomes in order.
 func (g *Gate) reviewSelected(work func(*review)) []Subject {
 	items := g.Selected()
-	// Touched contracts go first, so that the others fill the wait for their history.
-	var touched, others []int
-	for i, item := range items {
-		if g.touches(item) {
-			touched = append(touched, i)
+	// Edited contracts go first, so that the others fill the wait for their history.
+	edited := make([]bool, len(items))
+	parallel.Times(g.workers(), len(items), func(i int) { edited[i] = g.plainlyEdited(items[i]) })
+	var first, rest []int
+	for i := range items {
+		if edited[i] {
+			first = append(first, i)
 		} else {
-			others = append(others, i)
+			rest = append(rest, i)
 		}
 	}
 	subjects := make([]Subject, len(items))
-	parallel.EachOf(g.workers(), append(touched, others...), func(i int) {
-		r := g.newReview(items[i]) // it is dropped at once, with the versions that it read
+	parallel.EachOf(g.workers(), append(first, rest...), func(i int) {
+		r := g.newReview(items[i])
 		work(r)
 		subjects[i] = r.Subject
+		// With a registry, the contracts that refer to this one still need it.
+		if g.live == nil {
+			g.forget(r.item)
+			if r.item.old != nil {
+				g.forgetOld(g.base, r.item.old)
+			}
+		}
 	})
 	return subjects
-}
-
-// touches reports whether the change edits the contract, or the user asks for it.
-func (g *Gate) touches(item *Item) bool {
-	return g.options.All || item.Named || item.Change != Unchanged
 }
 
 func (g *Gate) newResult() *Result {

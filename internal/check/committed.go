@@ -47,10 +47,9 @@ func (g *Gate) filesThatCount(work git.Tree) []string {
 	for _, c := range contracts {
 		files = append(append(files, c.File), c.OlderFiles...)
 	}
+	g.readAll()
 	for _, item := range g.Items {
-		if item.Graph != nil {
-			files = append(files, item.Graph.Paths...)
-		}
+		files = append(files, item.paths()...)
 	}
 	valid := map[string]bool{}
 	for _, file := range files {

@@ -12,7 +12,7 @@ import (
 // But a producer may have registered it before the review, so the change still answers for what it does to the data.
 func (r *review) judgeCurrent(standing *Standing) error {
 	item := r.item
-	edited := item.old != nil && item.Change == Changed
+	edited := item.old != nil && r.change == Changed
 	if edited || item.old != nil && item.old.Settings.Compatibility != item.Settings.Compatibility {
 		settings, err := r.adoptSettings()
 		if err == nil && edited {

@@ -24,8 +24,8 @@ func (r *review) diff() {
 	if r.gate.base == nil && r.gate.live == nil {
 		return // there is nothing to compare with
 	}
-	if r.item.unread != nil {
-		r.gate.fail(r.item.Subject, r.item.unread)
+	if r.item.unread() != nil {
+		r.gate.fail(r.item.Subject, r.item.unread())
 	}
 	if !r.touched {
 		return

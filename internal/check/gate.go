@@ -118,6 +118,10 @@ func (g *Gate) open() error {
 	if err := joinFaults(g.policy.Faults()); err != nil {
 		return err
 	}
+	declared := g.catalog.Open(tree, cfg, nil)
+	declared.Environment = environment
+	base := parallel.Start(func() (*baseline, error) { return g.findBase(declared) })
+	defer base() //nolint:errcheck // on an early return it only keeps Close from overtaking the search
 	if g.Set, err = g.catalog.Discover(tree, cfg, environment); err != nil {
 		return err
 	}
@@ -126,13 +130,12 @@ func (g *Gate) open() error {
 	}
 	g.fail("", joinFaults(g.Set.Faults))
 	g.archive = &history.Archive{Repository: g.Repository, Catalog: g.catalog, Set: g.Set, Configs: &g.configs, Fetch: g.fetchIfPossible, Anchor: g.anchor}
-	base := parallel.Start(g.findBase)
 	g.connect()
 	g.inventory = &audience.Inventory{
 		Set: g.Set, Archive: g.archive, Live: g.live, Offline: g.options.Registry == nil, Environment: g.options.Env,
 		All: g.options.All, InHook: g.options.Candidate == Staged, FullHistory: g.options.History == FullHistory,
 	}
-	g.loadItems()
+	g.listItems()
 	g.fail("", g.loadBase(base()))
 	return g.selectItems()
 }

@@ -25,7 +25,7 @@ func (r *review) guardSettings() {
 		r.report(subjectRenamed.At(r.place(), "", "%s was renamed, so its guessed subject changes from %s to %s", item.old.File, item.old.Name, item.Name))
 	}
 	for _, f := range g.policy.LoosenedContract(g.base.set.Config, item.old.Settings, item.Settings, r.standard.Enforced, item.Place) {
-		if g.firstConfig() && (item.Change == Unchanged || g.unedited(item)) {
+		if g.firstConfig() && (r.change == Unchanged || g.unedited(item)) {
 			f.Severity = finding.Warning
 		}
 		r.report(f)
@@ -48,10 +48,9 @@ func (g *Gate) firstConfig() bool {
 // unedited reports whether no file of a contract was edited. A first config can still make it
 // differ from the base, by supplying a reference that was missing.
 func (g *Gate) unedited(item *Item) bool {
-	before, _ := item.old.schema()
-	return item.Graph != nil && !slices.ContainsFunc(item.Graph.Paths, func(file string) bool {
+	return item.Graph() != nil && !slices.ContainsFunc(item.paths(), func(file string) bool {
 		old, oldErr := g.base.set.Tree.BlobID(file)
-		if oldErr != nil && before == nil && file != item.File {
+		if oldErr != nil && item.old.schema() == nil && file != item.File {
 			return false
 		}
 		current, err := g.Set.Tree.BlobID(file)
@@ -71,7 +70,7 @@ func (g *Gate) removedSubjects() []Subject {
 		f := contractRemoved.At(finding.Place{File: old.File}, "", "the contract of %s was deleted", old.Subject)
 		if _, err := g.Set.Tree.BlobID(old.File); err == nil {
 			f.Message = old.File + " is no longer checked as the contract of " + old.Subject
-			if g.firstConfig() && !slices.ContainsFunc(old.graph.Paths, g.differs) {
+			if g.firstConfig() && old.graph() != nil && !slices.ContainsFunc(old.graph().Paths, g.differs) {
 				f.Severity = finding.Warning
 			}
 		}

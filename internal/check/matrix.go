@@ -49,7 +49,7 @@ func (g *Gate) grid(item *Item, last int) (audience.Grid, []finding.Finding) {
 		Subject: item.Subject, File: item.File, Type: item.Type, Level: item.Settings.Compatibility, Owner: item.Settings.Owner,
 		Versions: []audience.VersionRow{}, Consumers: []audience.ConsumerRow{},
 	}
-	g.fail(item.Subject, cmp.Or(item.unread, g.ctx.Err()))
+	g.fail(item.Subject, cmp.Or(item.unread(), g.ctx.Err()))
 	candidate, faults := item.Schema()
 	if candidate != nil && g.ctx.Err() == nil {
 		faults = g.inventory.Fill(g.ctx, &grid, g.newReview(item).audienceCase(candidate), last)
@@ -64,13 +64,14 @@ func (g *Gate) edgesAround(items []*Item) []Edge {
 		shown[item.File] = true
 	}
 	edges := []Edge{}
+	g.readAll()
 	for _, item := range g.Items {
-		if item.Graph == nil || item.Graph.Root == nil {
+		if item.Graph() == nil || item.Graph().Root == nil {
 			continue
 		}
-		for _, file := range item.Graph.Root.Closure() {
+		for _, file := range item.Graph().Root.Closure() {
 			from := g.nodeName(file)
-			if file == item.Graph.Root {
+			if file == item.Graph().Root {
 				from = item.Subject
 			}
 			for _, reference := range file.References {

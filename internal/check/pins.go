@@ -82,7 +82,7 @@ func without(pins, others []schema.Pin) []schema.Pin {
 }
 
 func (r *review) describeMove(move typeMove, candidate schema.Schema) finding.Finding {
-	entry := r.gate.entryOf(r.item.Contract, r.item.Graph.Paths, move.to)
+	entry := r.gate.entryOf(r.item.Contract, r.item.Graph().Paths, move.to)
 	name, was, is := move.name, "a local definition", "a local definition"
 	if move.from != nil {
 		was = move.from.String()

@@ -46,15 +46,16 @@ func (r *review) findReferrers() {
 	g, item := r.gate, r.item
 	// A file that serves other subjects too stays when this one goes.
 	fileGoes := len(g.Set.OfFile(item.File)) == 1
+	g.readAll()
 	for _, other := range g.Items {
 		switch {
 		case other.File == item.File:
-		case other.Graph == nil:
-			g.fail(other.Subject, other.unread)
-		case fileGoes && slices.Contains(other.Graph.Paths, item.File):
+		case other.Graph() == nil:
+			g.fail(other.Subject, other.unread())
+		case fileGoes && slices.Contains(other.Graph().Paths, item.File):
 			r.report(retireReferrer.At(referenceTo(other, item.File), other.Name, "%s refers to %s", other.Subject, item.File))
-		case len(other.Graph.Faults) > 0:
-			fault := other.Graph.Faults[0]
+		case len(other.Graph().Faults) > 0:
+			fault := other.Graph().Faults[0]
 			f := retireReferrer.At(fault.Place, other.Name, "%s may refer to %s, but cannot be read: %s", other.Subject, item.Subject, fault.Message)
 			f.Fix = "mend that file, and ask again"
 			r.report(f)
@@ -70,7 +71,7 @@ func (r *review) findReferrers() {
 
 // referenceTo locates where an item's own file names another, or else its start.
 func referenceTo(item *Item, file string) finding.Place {
-	if root := item.Graph.Root; root != nil {
+	if root := item.Graph().Root; root != nil {
 		for _, need := range root.Document.Needs() {
 			if slices.ContainsFunc(root.References, func(to schema.Reference) bool { return to.Name == need.Name && to.File.Path == file }) {
 				return root.Place(need.Span)

@@ -18,6 +18,8 @@ type review struct {
 	gate     *Gate
 	item     *Item
 	standard trial.Standard
+	// change is from the base, whereas a run without one reports that from the registry.
+	change Change
 	// touched says that this change, or the user's asking, answers for the contract.
 	touched bool
 	// refusal is set where the registry would not take the candidate.
@@ -27,13 +29,13 @@ type review struct {
 }
 
 func (g *Gate) newReview(item *Item) *review {
-	r := &review{gate: g, item: item, outlines: outline.Cache{}, standard: trial.Standard{
+	r := &review{gate: g, item: item, change: g.changeOf(item), outlines: outline.Cache{}, standard: trial.Standard{
 		Declared: cmp.Or(item.Settings.Compatibility, schema.DefaultLevel), JSONPolicy: item.Settings.JSONPolicy,
 		Retention: item.Settings.Retention, Meaning: g.Set.Config.Meaning, Now: g.options.Now,
 	}}
-	r.touched = g.touches(item)
+	r.touched = g.options.All || item.Named || r.change != Unchanged
 	r.Subject = Subject{
-		Subject: item.Subject, File: item.File, Type: item.Type, Change: item.Change,
+		Subject: item.Subject, File: item.File, Type: item.Type, Change: r.change,
 		Level: r.standard.Level(), LevelFrom: "the default", Owner: item.Settings.Owner,
 	}
 	if item.Settings.Compatibility != "" {
@@ -69,8 +71,8 @@ func (r *review) run() {
 }
 
 func (r *review) judge() {
-	if r.item.unread != nil {
-		r.trouble(r.item.unread)
+	if r.item.unread() != nil {
+		r.trouble(r.item.unread())
 	}
 	candidate, faults := r.item.Schema()
 	if candidate == nil {
@@ -79,7 +81,7 @@ func (r *review) judge() {
 	}
 	r.guardVersionFiles()
 	// Without its pinned references, or its registry, a contract is still held to git.
-	complete := r.item.unread == nil && (r.gate.options.Registry == nil || r.gate.live != nil)
+	complete := r.item.unread() == nil && (r.gate.options.Registry == nil || r.gate.live != nil)
 	if !complete || r.gate.live == nil {
 		r.judgeByGit(candidate)
 	} else if err := r.judgeByRegistry(); err != nil {
@@ -92,7 +94,7 @@ func (r *review) judge() {
 	if !complete {
 		r.RegistryAccepts = nil
 	}
-	if r.item.Change != Unchanged {
+	if r.change != Unchanged {
 		r.warnOfChange(candidate)
 	}
 }

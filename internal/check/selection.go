@@ -25,14 +25,16 @@ func (g *Gate) selectItems() error {
 		return &Failure{Class: ConfigFailure, Message: "found no .avsc, .avdl, .proto or JSON Schema file to check",
 			Hint: fmt.Sprintf("only %s/ is searched where it exists; name other files in %s", contract.DefaultFolder, config.FileName)}
 	}
+	if len(g.options.Paths) == 0 {
+		g.selectAll(removed)
+		return nil
+	}
+	g.readAll()
 	var errs []error
 	for _, typed := range g.options.Paths {
 		if pattern, inside := g.RepositoryPath(typed); !inside || !g.selectPath(pattern, removed) {
 			errs = append(errs, fmt.Errorf("%s matches no schema%s", typed, suggest.DidYouMean(pattern, g.files())))
 		}
-	}
-	if len(g.options.Paths) == 0 {
-		g.selectAll(removed)
 	}
 	return errors.Join(errs...)
 }
@@ -54,7 +56,7 @@ func (g *Gate) selectPath(pattern string, removed []*baseItem) (matched bool) {
 	matches := func(file string) bool { return contract.Matches(pattern, file) }
 	for _, item := range g.Items {
 		named := matches(item.File) || slices.ContainsFunc(item.OlderFiles, matches)
-		if named || slices.ContainsFunc(g.inventory.Files(item.Contract, item.oldContract()), matches) || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, matches) || item.old != nil && matches(item.old.File) {
+		if named || slices.ContainsFunc(g.inventory.Files(item.Contract, item.oldContract()), matches) || slices.ContainsFunc(item.paths(), matches) || item.old != nil && matches(item.old.File) {
 			item.Selected, item.Named, matched = true, item.Named || named, true
 		}
 	}
@@ -84,10 +86,10 @@ func (g *Gate) SelectSuppliers() {
 		item.Selected = item.Named || item.Selected && g.namedIndirectly(item)
 	}
 	for _, item := range g.Selected() {
-		if item.Graph == nil || item.Inline() {
+		if item.Graph() == nil || item.Inline() {
 			continue
 		}
-		for _, file := range item.Graph.Paths[1:] {
+		for _, file := range item.Graph().Paths[1:] {
 			for _, supplier := range g.Set.OfFile(file) {
 				g.ItemOf(supplier).Selected = true
 			}
@@ -99,7 +101,7 @@ func (g *Gate) SelectSuppliers() {
 func (g *Gate) namedIndirectly(item *Item) bool {
 	return slices.ContainsFunc(g.options.Paths, func(typed string) bool {
 		pattern, _ := g.RepositoryPath(typed)
-		return pattern == g.Set.Config.File || item.Graph != nil && slices.ContainsFunc(item.Graph.Paths, func(file string) bool {
+		return pattern == g.Set.Config.File || slices.ContainsFunc(item.paths(), func(file string) bool {
 			return contract.Matches(pattern, file) && len(g.Set.OfFile(file)) == 0
 		})
 	})

@@ -69,7 +69,7 @@ func (g *Gate) readVersions(item *Item, s *Standing) error {
 	}
 	if normalize != options.Normalize {
 		options.Normalize = normalize
-		if normalized, _ := g.catalog.Library.Link(item.Graph, item.Type, options); normalized != nil {
+		if normalized, _ := g.catalog.Library.Link(item.Graph(), item.Type, options); normalized != nil {
 			s.candidate = normalized
 		}
 	}

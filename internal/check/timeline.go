@@ -46,9 +46,9 @@ func (r *review) timeline() (audience.Timeline, error) {
 func (r *review) historyQuery(since string) (history.Query, bool) {
 	g, item := r.gate, r.item
 	candidate, _ := item.link()
-	query := history.Query{Contract: item.Contract, Graph: item.Graph, Record: candidate.Name(), Since: since}
+	query := history.Query{Contract: item.Contract, Graph: item.Graph(), Record: candidate.Name(), Since: since}
 	if item.old != nil {
-		query.Contract, query.Graph = item.old.Contract, item.old.graph
+		query.Contract, query.Graph = item.old.Contract, item.old.graph()
 	}
 	// Nothing was written yet under one more subject for a file that has others.
 	added := item.old == nil && g.base != nil && len(g.base.set.OfFile(item.File)) > 0

@@ -43,7 +43,7 @@ func (r *review) judgeVersionFiles(candidate schema.Schema) {
 		versions, heir = append(versions, *base), base.Schema
 	}
 	v := r.try(candidate, trial.InSequence(versions), heir)
-	r.RegistryAccepts = new(r.item.Change == Unchanged || accepted && v.Accepts)
+	r.RegistryAccepts = new(r.change == Unchanged || accepted && v.Accepts)
 }
 
 func (g *Gate) inBase(file string) bool {

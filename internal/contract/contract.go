@@ -120,7 +120,6 @@ func (c *Catalog) Open(tree git.Tree, cfg *config.Config, likely func(string, sc
 	set := &Set{Config: cfg, Tree: tree, catalog: c}
 	set.resolver = &resolve.Resolver{
 		Library: c.Library, Tree: tree, ImportRoots: cfg.ImportRoots, Likely: likely, TypeOf: declaredTypes(cfg),
-		Lasting: func(path string) bool { return len(set.byFile[path]) > 0 },
 		Hidden: func(path string) bool {
 			return set.excluded(path) && set.importRoot(path) == "" || set.isAuxiliary(path)
 		},

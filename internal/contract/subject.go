@@ -119,7 +119,7 @@ func (s *Set) recordName(contract *Contract) (*string, error) {
 		if linked == nil {
 			return nil, nil
 		}
-		return new(linked.Name()), nil
+		return new(strings.Clone(linked.Name())), nil
 	})
 }
 

@@ -68,7 +68,7 @@ func (r *run) describeFiles(steps []*step) error {
 	}
 	var paths []string
 	for _, s := range steps {
-		paths = append(paths, s.item.Graph.Paths...)
+		paths = append(paths, s.item.Graph().Paths...)
 	}
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
@@ -88,7 +88,7 @@ func (r *run) describeFiles(steps []*step) error {
 		r.Warn("this clone is shallow, so the evidence cannot say who last changed every file; run `git fetch --unshallow` first")
 	}
 	for _, s := range steps {
-		for _, path := range s.item.Graph.Paths {
+		for _, path := range s.item.Graph().Paths {
 			i, _ := slices.BinarySearch(paths, path)
 			s.files = append(s.files, files[i])
 		}

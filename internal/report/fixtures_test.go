@@ -128,7 +128,7 @@ func everywhere(text string) *check.Result {
 	waived.Waiver = &finding.Waiver{Reason: text, Owner: text, Expires: text}
 	return &check.Result{
 		ExitCode: 1, Base: &check.Base{Commit: "9f2c41d", Ref: text, ChosenBy: text}, Registry: &check.Registry{URL: text},
-		Subjects: []check.Subject{subjectOf(text, text, check.Changed, trial.AnyOrder, f, waived)},
+		Subjects: []check.Subject{subjectOf(text, text, check.Changed, trial.ConsumersFirst, f, waived)},
 		Errors:   []check.Failure{{Class: check.GitFailure, Subject: text, Message: text, Hint: text}},
 	}
 }

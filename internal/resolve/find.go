@@ -219,11 +219,7 @@ func (r *Resolver) keysOf(file string, format schema.Type) (keys []string, err e
 		}
 		return keys, nil
 	}
-	parsed, _, err := r.Library.read(r.Tree, file, SyntaxFor(file, format), true)
-	if err != nil || parsed.Document == nil {
-		return nil, err
-	}
-	return parsed.Document.Defines(), nil
+	return r.Library.defines(r.Tree, file, SyntaxFor(file, format))
 }
 
 func (r *Resolver) typeOf(file string) schema.Type {

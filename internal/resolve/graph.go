@@ -31,8 +31,6 @@ type Resolver struct {
 	TypeOf func(path string) schema.Type
 	// Label turns a path of the tree into the name that findings show. It may be nil.
 	Label func(path string) string
-	// Lasting says that a file which is loaded will be met again, as what is referred to always is. It may be nil.
-	Lasting func(path string) bool
 	// Likely names files that spare the search if one of them supplies the need.
 	// Old commits use it, so as not to parse all their files. It may be nil.
 	Likely func(referrer string, need schema.Need) ([]string, error)
@@ -100,7 +98,7 @@ func (g *graphLoader) file(path string, syntax schema.Syntax) (*schema.File, err
 		return file, nil
 	}
 	isReferenced := len(g.files) > 0
-	parsed, id, err := g.Library.read(g.Tree, path, syntax, isReferenced || g.Lasting != nil && g.Lasting(path))
+	parsed, id, err := g.Library.read(g.Tree, path, syntax, isReferenced)
 	if err != nil {
 		return nil, err
 	}

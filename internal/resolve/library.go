@@ -13,11 +13,12 @@ import (
 	"github.com/schemagate/schemagate/internal/schema"
 )
 
-// Library parses each distinct text once, whatever trees it appears in.
+// Library parses texts, whatever trees they appear in. It keeps those that others refer to, and the last few of the rest.
 type Library struct {
-	engine func(schema.Type) schema.Engine
-	parsed memo.Map[blob, *Parsed]
-	recent recent
+	engine  func(schema.Type) schema.Engine
+	parsed  memo.Map[blob, *Parsed]
+	recent  recent
+	defined memo.Map[blob, []string]
 }
 
 type blob struct {
@@ -70,6 +71,15 @@ func (p *Parsed) Fault(path string) (finding.Finding, bool) {
 	return fault, true
 }
 
+// symbols lists what the text defines, in strings that do not hold on to it.
+func (p *Parsed) symbols() []string {
+	symbols := slices.Clone(p.Document.Defines())
+	for i := range symbols {
+		symbols[i] = strings.Clone(symbols[i])
+	}
+	return symbols
+}
+
 // Defines reports whether the text defines the symbol.
 func (p *Parsed) Defines(symbol string) bool {
 	return p.Document != nil && slices.Contains(p.Document.Defines(), symbol)
@@ -82,6 +92,24 @@ func (p *Parsed) isMainly(symbol string) bool {
 	}
 	defined := p.Document.Defines()
 	return len(defined) > 0 && defined[len(defined)-1] == symbol
+}
+
+// defines lists the symbols of a file, and keeps nothing else of it: a search asks every file near and far.
+func (l *Library) defines(tree git.Tree, path string, syntax schema.Syntax) ([]string, error) {
+	id, err := tree.BlobID(path)
+	if errors.Is(err, git.ErrBadLink) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.defined.Get(blob{id, syntax}, func() ([]string, error) {
+		parsed, _, err := l.read(tree, path, syntax, false)
+		if err != nil || parsed.Document == nil {
+			return nil, err
+		}
+		return parsed.symbols(), nil
+	})
 }
 
 // read parses a file of a tree. Keep is false for a text that is not worth its memory for the whole run.
