@@ -81,6 +81,7 @@ func (v *Inventory) Judge(ctx context.Context, c Case) []finding.Finding {
 	if a.before = c.Replaced(); a.before != nil && a.changed() {
 		a.step = a.newStep(a.before, c.Candidate)
 	}
+	a.readings = make([]reading, 0, len(consumers))
 	samplesEdited := hasSamples && v.SamplesEdited(c.Contract, c.Old)
 	for _, consumer := range consumers {
 		a.judgeConsumer(consumer, samplesEdited)

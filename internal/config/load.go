@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -28,7 +29,14 @@ func Load(files Files, name string) (*Config, error) { return new(Loader).Load(f
 // Loader reads the configs of several moments, and decodes only once the files that they share.
 // The zero value is ready for use, also by several goroutines.
 type Loader struct {
-	decoded memo.Map[source, part]
+	decoded memo.Map[source, *part]
+	last    atomic.Pointer[joined]
+}
+
+// joined is a valid config with the files that it was made of.
+type joined struct {
+	parts  []*part
+	config *Config
 }
 
 type source struct {
@@ -42,42 +50,50 @@ type part struct {
 	faults faults
 }
 
-func (l *Loader) read(files Files, name string, included bool) (part, error) {
+func (l *Loader) read(files Files, name string, included bool) (*part, error) {
 	data, err := files.ReadFile(name)
 	if err != nil {
-		return part{}, err
+		return nil, err
 	}
-	return l.decoded.Get(source{name, string(data), included}, func() (part, error) {
+	return l.decoded.Get(source{name, string(data), included}, func() (*part, error) {
 		keys, found := configFile, faults{}
 		if included {
 			keys = includedFile
 		}
-		return part{decodeFile(name, data, keys(), found), found}, nil
+		return &part{decodeFile(name, data, keys(), found), found}, nil
 	})
 }
 
-// Load is the package's Load.
+// Load is the package's Load. Moments with the same files may share one Config, which must not be modified.
 func (l *Loader) Load(files Files, name string) (*Config, error) {
 	main, err := l.read(files, name, false)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, withoutPath(err))
 	}
 	config, found := main.draft, maps.Clone(main.faults)
-	parts, _ := parallel.Map(config.includedFiles(files, name, found), func(included string) (part, error) {
+	parts, _ := parallel.Map(config.includedFiles(files, name, found), func(included string) (*part, error) {
 		one, err := l.read(files, included, true)
 		if err != nil {
-			one.faults = faults{}
+			one = &part{faults: faults{}}
 			one.faults.add(finding.Place{File: included}, "cannot read this included file: %v", withoutPath(err))
 		}
 		return one, nil
 	})
+	all := append([]*part{main}, parts...)
+	if last := l.last.Load(); last != nil && len(found) == 0 && slices.Equal(last.parts, all) {
+		return last.config, nil
+	}
 	consumers, waivers := [][]Consumer{config.Consumers}, [][]Waiver{config.Waivers}
 	for _, one := range parts {
 		consumers, waivers = append(consumers, one.Consumers), append(waivers, one.Waivers)
 		maps.Copy(found, one.faults)
 	}
 	config.Consumers, config.Waivers = slices.Concat(consumers...), slices.Concat(waivers...)
-	return config.finish(name, found)
+	whole, err := config.finish(name, found)
+	if err == nil {
+		l.last.Store(&joined{all, whole})
+	}
+	return whole, err
 }
 
 // withoutPath is for messages that name the file already.

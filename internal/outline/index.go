@@ -23,6 +23,7 @@ type Index struct {
 	schema.Schema
 	elements []schema.Element
 	scopes   map[string]schema.Scope
+	held     map[string]bool
 	// typeNames holds the words of each type's name, by the last of them.
 	typeNames map[string][][]string
 }
@@ -44,14 +45,18 @@ func (x *Index) Find(dotted string) (Field, bool) {
 
 // Has reports whether a dotted path leads to a field.
 func (x *Index) Has(dotted string) bool {
-	_, found := x.Find(dotted)
+	found, known := x.held[dotted]
+	if !known {
+		_, found = x.Find(dotted)
+		x.held[dotted] = found
+	}
 	return found
 }
 
 // scopeOf returns the last name of a dotted path, and the scope that it stands in.
 func (x *Index) scopeOf(dotted string) (schema.Scope, string) {
 	if x.scopes == nil {
-		x.scopes = map[string]schema.Scope{"": x.Top()}
+		x.scopes, x.held = map[string]schema.Scope{"": x.Top()}, map[string]bool{}
 	}
 	way := dotted[:strings.LastIndexByte(dotted, '.')+1]
 	if x.scopes[way] == nil {

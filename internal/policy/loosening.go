@@ -45,6 +45,9 @@ func (p *Policy) LoosenedContract(base *config.Config, old, current config.Setti
 
 // LoosenedConfig compares what belongs to no one contract with the base's.
 func (p *Policy) LoosenedConfig(base *config.Config, oldMeaning, meaning []string) []finding.Finding {
+	if base == p.config {
+		return nil
+	}
 	place := finding.Place{File: cmp.Or(p.config.File, base.File)}
 	findings := p.loweredRules(place, []ruleSettings{base.Rules}, []ruleSettings{p.config.Rules})
 	dropped := func(setting string, old, current []string) {
