@@ -120,7 +120,7 @@ func (g *Gate) useBase(base *baseline) (err error) {
 func (g *Gate) forgetOld(base *baseline, old *baseItem) {
 	old.graph = sync.OnceValue(func() *resolve.Graph {
 		graph, err := base.set.Graph(old.Contract, old.File, g.fetchIfPossible)
-		g.fail("", err)
+		g.fail(old.Subject, err)
 		return graph
 	})
 	old.schema = sync.OnceValue(func() schema.Schema {
