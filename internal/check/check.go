@@ -30,7 +30,7 @@ func (g *Gate) reviewSelected(work func(*review)) []Subject {
 		}
 	}
 	subjects := make([]Subject, len(items))
-	parallel.EachOf(g.workers(), append(first, rest...), func(i int) {
+	parallel.Each(g.workers(), append(first, rest...), func(i int) {
 		r := g.newReview(items[i])
 		work(r)
 		subjects[i] = r.Subject

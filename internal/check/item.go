@@ -90,7 +90,7 @@ func (g *Gate) forget(item *Item) {
 
 // readAll is for whoever is about to look at the files of every item in turn.
 func (g *Gate) readAll() {
-	parallel.EachOf(g.workers(), g.Items, func(item *Item) { item.sameFiles() })
+	parallel.Each(g.workers(), g.Items, func(item *Item) { item.sameFiles() })
 }
 
 func (g *Gate) readFiles(item *Item) (graph *resolve.Graph, unfetched error) {

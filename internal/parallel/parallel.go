@@ -9,13 +9,8 @@ import (
 	"sync/atomic"
 )
 
-// Each calls do for every item, on every core.
-func Each[T any](items []T, do func(T)) {
-	EachOf(runtime.GOMAXPROCS(0), items, do)
-}
-
-// EachOf is Each with a given number of workers.
-func EachOf[T any](workers int, items []T, do func(T)) {
+// Each calls do for every item.
+func Each[T any](workers int, items []T, do func(T)) {
 	Times(workers, len(items), func(i int) { do(items[i]) })
 }
 

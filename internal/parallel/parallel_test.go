@@ -24,7 +24,7 @@ func TestMapKeepsTheOrderAndGivesTheFirstError(t *testing.T) {
 func TestAPanicReachesTheCallerWithItsTrace(t *testing.T) {
 	crash := func() (int, error) { panic("broken") }
 	for name, call := range map[string]func(){
-		"Each":  func() { parallel.Each([]int{1, 2}, func(int) { _, _ = crash() }) },
+		"Each":  func() { parallel.Each(2, []int{1, 2}, func(int) { _, _ = crash() }) },
 		"Start": func() { _, _ = parallel.Start(crash)() },
 	} {
 		t.Run(name, func(t *testing.T) {
