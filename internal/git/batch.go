@@ -133,6 +133,10 @@ func (b *batch) reply() (object, error) {
 	if err != nil {
 		return object{}, err
 	}
+	if fields[1] == "blob" && size > maxUnpacked {
+		b.stop()
+		return blankBlob(), nil
+	}
 	found, err := readObject(fields[1], size, b.replies)
 	if err != nil {
 		return object{}, err

@@ -68,6 +68,14 @@ func (l *library) object(id string) (object, error) {
 	return readObject(stored.Type().String(), stored.Size(), reader)
 }
 
+// size is 0 for an object that cannot be read, which reading it then reports.
+func (l *library) size(id string) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	size, _ := l.storage.EncodedObjectSize(plumbing.NewHash(id))
+	return size
+}
+
 // reference returns what a full reference name holds: a hash or another name. Both are empty if it does not exist.
 func (l *library) reference(name string) (hash, target string, err error) {
 	l.mu.Lock()

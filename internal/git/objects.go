@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 type object struct {
@@ -16,8 +18,18 @@ type object struct {
 }
 
 // ReadBlob returns a file's content by its ID. Of a file that is larger than
-// schema.MaxFileSize it returns one byte more than that.
-func (r *Repository) ReadBlob(id string) ([]byte, error) { return r.read("blob", id) }
+// schema.MaxFileSize it returns one byte more than that, and past maxUnpacked those are blank.
+func (r *Repository) ReadBlob(id string) ([]byte, error) {
+	if r.readsByLibrary() && r.isHash(id) && r.library.size(id) > maxUnpacked {
+		return blankBlob().data, nil
+	}
+	return r.read("blob", id)
+}
+
+// maxUnpacked bounds the blobs whose opening is read, since a delta can only be unpacked whole.
+const maxUnpacked = 4 * schema.MaxFileSize
+
+func blankBlob() object { return object{kind: "blob", data: make([]byte, schema.MaxFileSize+1)} }
 
 // read returns an object that must exist, fetching it if this is a partial clone.
 func (r *Repository) read(kind, id string) ([]byte, error) {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/format/index"
+
+	"github.com/schemagate/schemagate/internal/schema"
 )
 
 // Index returns what a commit would hold now. A file with an unresolved conflict is listed, but cannot be read.
@@ -40,12 +42,17 @@ type indexSource struct {
 // read takes a file from the disk where it is there as staged, which is much cheaper than unpacking it.
 func (s *indexSource) read(e entry) ([]byte, error) {
 	onDisk := disk{s.repo.root, s.repo.config.hashSize()}
+	var saved []byte
 	if found, _ := onDisk.stat(e.path); found.kind == regular {
-		if data, err := onDisk.read(found); err == nil && hashBlob(onDisk.hashSize, data) == e.id {
-			return data, nil
+		if saved, _ = onDisk.read(found); hashBlob(onDisk.hashSize, saved) == e.id {
+			return saved, nil
 		}
 	}
-	return s.stored.read(e)
+	staged, err := s.stored.read(e)
+	if len(staged) > schema.MaxFileSize && len(saved) > schema.MaxFileSize {
+		return saved, nil // both are refused, and only this one is sure to show what it was meant to be
+	}
+	return staged, err
 }
 
 func (r *Repository) readIndex() (*indexSource, error) {
