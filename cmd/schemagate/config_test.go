@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -284,5 +285,19 @@ func TestAConfigPastedFromAPageNamesTheCause(t *testing.T) {
 		run(t, repo, 2, "check").says(configFile + ":" + want)
 		repo.Write(configFile, "include: team.yaml")
 		run(t, repo, 2, "check").says("team.yaml:" + want)
+	}
+}
+
+func TestManySubjectsCanContinueOneGuessedContract(t *testing.T) {
+	repo := branched(t, gittest.Files{orderFile: orderV1})
+	subjects := make([]string, 40)
+	for i := range subjects {
+		subjects[i] = fmt.Sprint("topic", i, "-value")
+	}
+	repo.Write(configFile, "contracts:\n  - {files: "+orderFile+", subject: ["+strings.Join(subjects, ", ")+"]}\n")
+	repo.Write(orderFile, orderRequired)
+	o := runJSON(t, repo, 1, "check")
+	for _, subject := range subjects {
+		equal(t, "the verdict on "+subject, *o.subject(subject).RegistryAccepts, false)
 	}
 }

@@ -105,8 +105,7 @@ func (g *Gate) useBase(base *baseline) (err error) {
 	g.readAsDeclared(contracts)
 	olds := make([]*baseItem, len(contracts))
 	for i, c := range contracts {
-		olds[i] = &baseItem{Contract: c}
-		g.forgetOld(base, olds[i])
+		olds[i] = g.newBaseItem(base, c)
 	}
 	if base.removed, err = g.pair(base, olds); err != nil {
 		g.forgetBase()
@@ -116,8 +115,9 @@ func (g *Gate) useBase(base *baseline) (err error) {
 	return nil
 }
 
-// forgetOld is forget for a contract of the base.
-func (g *Gate) forgetOld(base *baseline, old *baseItem) {
+// newBaseItem reads nothing until it is asked.
+func (g *Gate) newBaseItem(base *baseline, c *contract.Contract) *baseItem {
+	old := &baseItem{Contract: c}
 	old.graph = sync.OnceValue(func() *resolve.Graph {
 		graph, err := base.set.Graph(old.Contract, old.File, g.fetchIfPossible)
 		g.fail(old.Subject, err)
@@ -132,6 +132,7 @@ func (g *Gate) forgetOld(base *baseline, old *baseItem) {
 		linked, _ := g.catalog.Library.Link(old.graph(), old.Type, options)
 		return linked
 	})
+	return old
 }
 
 // hasFiles reports whether a graph, which may be nil, is byte for byte the base's.

@@ -38,7 +38,7 @@ func (g *Gate) reviewSelected(work func(*review)) []Subject {
 		if g.live == nil {
 			g.forget(r.item)
 			if r.item.old != nil {
-				g.forgetOld(g.base, r.item.old)
+				r.item.old = g.newBaseItem(g.base, r.item.old.Contract) // the other subjects of its file may be using the old one
 			}
 		}
 	})
