@@ -13,7 +13,7 @@ import (
 	"github.com/schemagate/schemagate/internal/suggest"
 )
 
-// Inventory is the consumers and samples of one run. Set its fields before the first call of Judge or Grid;
+// Inventory is the consumers and samples of one run. Set its fields before the first call of Judge or Fill;
 // it is then safe for concurrent use.
 type Inventory struct {
 	Set *contract.Set

@@ -143,10 +143,10 @@ func (a *audience) deprecatedSince(field *schema.Element) (time.Time, error) {
 }
 
 // stateOf gives the furthest state of a field and of those on the way to it.
-func stateOf(s schema.Schema, lifecycle config.Lifecycle, dotted string) config.State {
+func (a *audience) stateOf(s schema.Schema, lifecycle config.Lifecycle, dotted string) config.State {
 	state, names := config.Active, strings.Split(dotted, ".")
 	for depth := 0; depth < len(names) && s != nil; depth++ {
-		field, found := outline.Find(s, strings.Join(names[:depth+1], "."))
+		field, found := a.Outlines.Of(s).Find(strings.Join(names[:depth+1], "."))
 		if declared := lifecycle.Fields[field.Dotted].State; found && declared != "" && declared.Reached(state) {
 			state = declared
 		}
@@ -169,8 +169,8 @@ func (a *audience) fadingUses(c reading) []finding.Finding {
 		if !added && len(lifecycle.Fields) == 0 {
 			continue
 		}
-		switch state := stateOf(a.Candidate, lifecycle, use.Field); {
-		case state == config.NoNewWrites && (added || stateOf(a.before, a.oldLifecycle(), use.Field) != state):
+		switch state := a.stateOf(a.Candidate, lifecycle, use.Field); {
+		case state == config.NoNewWrites && (added || a.stateOf(a.before, a.oldLifecycle(), use.Field) != state):
 			findings = append(findings, unwrittenUse.At(use.Place, use.Field, "%s uses %q, which producers no longer write", c.Describe(), use.Field))
 		case state == config.Deprecated && added:
 			findings = append(findings, deprecatedUse.At(use.Place, use.Field, "%s starts to use %q, which is deprecated", c.Describe(), use.Field))

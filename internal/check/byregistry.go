@@ -117,7 +117,7 @@ func (r *review) judgeAbsent(standing *Standing) error {
 		return err
 	}
 	if len(deleted.versions) > 0 {
-		t := trial.Trial{Standard: r.standard, Subject: r.item.Subject, Candidate: deleted.candidate, Place: r.place(), History: trial.InSequence(deleted.versions), Rate: r.rate}
+		t := r.newTrial(deleted.candidate, trial.InSequence(deleted.versions), nil)
 		r.Findings = append(r.Findings, slices.DeleteFunc(t.Run().Findings, func(f finding.Finding) bool { return len(f.Against) == 0 })...)
 	}
 	// Git's versions were never registered, so no refusal stands on them, and the default level is git's.

@@ -40,7 +40,7 @@ func (g *Gate) filesThatCount(work git.Tree) []string {
 	}
 	files = append(files, configFiles(g.Set.Config)...)
 	contracts := g.Set.Contracts
-	// Discovery can fail only on a file that editedSince, and those of the commit are all listed.
+	// Discovery can fail only on a file that differs, and those of the commit are all listed.
 	if now, err := g.catalog.Discover(work, g.Set.Config, g.Set.Environment); err == nil {
 		contracts = slices.Concat(contracts, now.Contracts)
 	}

@@ -2,7 +2,6 @@ package check
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schemagate/schemagate/internal/bounded"
 	"github.com/schemagate/schemagate/internal/git"
 	"github.com/schemagate/schemagate/internal/resolve"
 	"github.com/schemagate/schemagate/internal/schema"
@@ -39,7 +39,7 @@ func (c Comparison) inside(folder, file string) (string, bool) {
 func (c Comparison) load(library *resolve.Library, file string, format schema.Type) (*resolve.Graph, error) {
 	data, err := readUpToLimit(c.absolute(file))
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", file, cause(err))
+		return nil, fmt.Errorf("cannot read %s: %w", file, bounded.WithoutPath(err))
 	}
 	var own, common []string
 	for _, root := range c.Roots {
@@ -60,7 +60,7 @@ func (c Comparison) load(library *resolve.Library, file string, format schema.Ty
 	for i, root := range tree.names {
 		folder, err := git.Dir(c.absolute(root))
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", root, cause(err))
+			return nil, fmt.Errorf("cannot read %s: %w", root, bounded.WithoutPath(err))
 		}
 		tree.folders, resolver.ImportRoots = append(tree.folders, folder), append(resolver.ImportRoots, strconv.Itoa(i))
 	}
@@ -79,13 +79,6 @@ func readUpToLimit(name string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, schema.MaxFileSize+1))
-}
-
-func cause(err error) error {
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		return inner.Err
-	}
-	return err
 }
 
 // mounts shows several folders as one tree, as 0/, 1/ and so on.

@@ -119,15 +119,19 @@ func (r *review) rate(findings []finding.Finding) []finding.Finding {
 // place is where findings about the whole contract point.
 func (r *review) place() finding.Place { return finding.Place{File: r.item.File, Line: 1} }
 
+func (r *review) newTrial(candidate schema.Schema, versions []trial.Earlier, heir schema.Schema) *trial.Trial {
+	return &trial.Trial{Standard: r.standard, Subject: r.item.Subject, Candidate: candidate, Place: r.place(), History: versions, Heir: heir, Rate: r.rate, Outlines: r.outlines}
+}
+
 // try judges a candidate against versions, and adds the outcome to the subject.
 func (r *review) try(candidate schema.Schema, versions []trial.Earlier, heir schema.Schema) trial.Verdict {
-	t := trial.Trial{Standard: r.standard, Subject: r.item.Subject, Candidate: candidate, Place: r.place(), History: versions, Heir: heir, Rate: r.rate, Outlines: r.outlines}
+	t := r.newTrial(candidate, versions, heir)
 	v := t.Run()
 	r.record(v, versions)
 	if r.Change == Unchanged {
 		r.Combinations, r.Rollout = nil, ""
 	}
-	r.guardPins(&t)
+	r.guardPins(t)
 	return v
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/schemagate/schemagate/internal/bounded"
 	"github.com/schemagate/schemagate/internal/finding"
 	"github.com/schemagate/schemagate/internal/memo"
 	"github.com/schemagate/schemagate/internal/parallel"
@@ -68,14 +69,14 @@ func (l *Loader) read(files Files, name string, included bool) (*part, error) {
 func (l *Loader) Load(files Files, name string) (*Config, error) {
 	main, err := l.read(files, name, false)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", name, withoutPath(err))
+		return nil, fmt.Errorf("cannot read %s: %w", name, bounded.WithoutPath(err))
 	}
 	config, found := main.draft, maps.Clone(main.faults)
 	parts, _ := parallel.Map(config.includedFiles(files, name, found), func(included string) (*part, error) {
 		one, err := l.read(files, included, true)
 		if err != nil {
 			one = &part{faults: faults{}}
-			one.faults.add(finding.Place{File: included}, "cannot read this included file: %v", withoutPath(err))
+			one.faults.add(finding.Place{File: included}, "cannot read this included file: %v", bounded.WithoutPath(err))
 		}
 		return one, nil
 	})
@@ -94,14 +95,6 @@ func (l *Loader) Load(files Files, name string) (*Config, error) {
 		l.last.Store(&joined{all, whole})
 	}
 	return whole, err
-}
-
-// withoutPath is for messages that name the file already.
-func withoutPath(err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return failed.Err
-	}
-	return err
 }
 
 // Parse reads a config's text, without the files that it includes.

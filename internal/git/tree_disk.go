@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/schemagate/schemagate/internal/bounded"
 )
 
 // Dir returns a plain folder as a tree. Nothing is ignored but .git, and nothing is read until it is asked for.
@@ -60,7 +62,7 @@ func (d *disk) lstat(name string) (fs.FileInfo, error) {
 	if isAbsent(err) {
 		return nil, nil
 	}
-	return info, cause(err)
+	return info, bounded.WithoutPath(err)
 }
 
 func (d *disk) stat(name string) (entry, error) {
@@ -104,20 +106,20 @@ func (d *disk) walkExcept(dir string, skip func(entry) (bool, error)) ([]entry, 
 func (d *disk) read(e entry) ([]byte, error) {
 	if e.kind == link {
 		target, err := os.Readlink(d.locate(e.path))
-		return []byte(filepath.ToSlash(target)), cause(err)
+		return []byte(filepath.ToSlash(target)), bounded.WithoutPath(err)
 	}
 	// Without the flag, Go spends four more system calls on each file to set and clear it.
 	file, err := os.OpenFile(d.locate(e.path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, cause(err)
+		return nil, bounded.WithoutPath(err)
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	if err != nil {
-		return nil, cause(err)
+		return nil, bounded.WithoutPath(err)
 	}
 	content, err := readObject("blob", info.Size(), file)
-	return content.data, cause(err)
+	return content.data, bounded.WithoutPath(err)
 }
 
 // blobID covers only what read returns: a file past the limit is refused whatever the rest holds.
@@ -130,12 +132,3 @@ func (d *disk) blobID(e entry) (string, error) {
 }
 
 func (d *disk) enter(entry) (source, error) { return nil, errors.ErrUnsupported }
-
-// cause drops the absolute path from an error, since the tree adds its own name for the file.
-func cause(err error) error {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
-		return pathErr.Err
-	}
-	return err
-}

@@ -17,12 +17,6 @@ type Field struct {
 // Opaque reports whether the field lies inside a pinned type that could not be read, and so may or may not exist.
 func (f Field) Opaque() bool { return f.File == nil }
 
-// Find follows a dotted path from the top of a message.
-func Find(s schema.Schema, dotted string) (Field, bool) {
-	element, found := schema.FieldAt(s, strings.Split(dotted, ".")...)
-	return Field{Dotted: dotted, Element: element}, found
-}
-
 // Beneath lists the fields below a dotted path, or below "" all that a message can
 // hold. Each is listed once, by its shortest path.
 func Beneath(s schema.Schema, dotted string) []Field { return slices.Collect(beneath(s, dotted)) }

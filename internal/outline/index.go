@@ -36,7 +36,7 @@ func (x *Index) Outline() []schema.Element {
 	return x.elements
 }
 
-// Find is the package's Find.
+// Find follows a dotted path from the top of a message.
 func (x *Index) Find(dotted string) (Field, bool) {
 	scope, name := x.scopeOf(dotted)
 	element, found := scope.Field(name)

@@ -69,8 +69,7 @@ func (p *Policy) LoosenedConfig(base *config.Config, oldMeaning, meaning []strin
 		for _, subject := range consumer.Subjects {
 			if !reads[[2]string{consumer.Name, subject}] {
 				f := consumerRemoved.At(finding.Place{File: consumer.Place.File}, subject, "consumer %q no longer reads %s", consumer.Name, subject)
-				f.Consumer = &finding.Consumer{Name: consumer.Name, Owner: consumer.Owner}
-				findings = append(findings, f)
+				findings = append(findings, consumer.Tag(f))
 			}
 		}
 	}
